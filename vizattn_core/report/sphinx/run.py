@@ -1,16 +1,25 @@
 """A run's folder, as the book reads it."""
 
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ruamel.yaml import YAML
 
+import vizattn_core
 from vizattn_core.chapter import declared_parameters, read_record
 from vizattn_core.settings import Settings
 
 # These change how a run is carried out or what it covers, and none of its results.
 HARMLESS = {"chapters", "device", "scheduler", "workers", "published", "photos"}
+PACKAGED = Path(vizattn_core.__file__).resolve().parent / "data" / "packaged"
+
+
+def _here(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with a packaged bank at its place in this install, which an upgrade moves."""
+    bank = PureWindowsPath(settings.get("bank") or "")  # reads either kind of slash
+    packaged = bank.parent.parts[-3:] == PACKAGED.parts[-3:]
+    return settings | {"bank": str(PACKAGED / bank.name)} if packaged else settings
 
 
 class Run:
@@ -43,7 +52,7 @@ class Run:
     def studies(self) -> dict[str, dict[str, Any]]:
         """The settings of each chapter that follows a profile."""
         settings = {name: record.get("settings", {}) for name, record in self.chapters.items()}
-        return {name: values for name, values in settings.items() if "profile" in values}
+        return {name: _here(values) for name, values in settings.items() if "profile" in values}
 
     @cached_property
     def parameters(self) -> dict[str, list[str]]:

@@ -1,0 +1,106 @@
+"""A cache that release 1.0.0 filled is found whole, and nothing in it is done again."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from vizattn_core import Study, load_settings, open_bank
+from vizattn_core.attention.stopping import Progress
+from vizattn_core.boosted import extra
+from vizattn_core.boosted.settings import SweepSettings
+from vizattn_core.boosted.sweep import Sweep
+from vizattn_core.storage import load_arrays
+from vizattn_core.study.controls import control_table
+
+CACHE = Path(__file__).parent / "cache"
+KNOWN = ["n01443537", "n01855672", "n02099712", "n02123045", "n02123394", "n04146614"]
+
+
+def stored(kind, array):
+    return [load_arrays(path, kind).arrays[array] for path in CACHE.glob(f"{kind}/*")]
+
+
+def among(array, arrays):
+    return any(np.array_equal(array, other) for other in arrays)
+
+
+@pytest.fixture(autouse=True)
+def filled(own_cache, monkeypatch):
+    def refuse(*_):
+        raise AssertionError("stored work was done again")
+
+    shutil.copytree(CACHE, own_cache, dirs_exist_ok=True)
+    monkeypatch.setattr(Progress, "record", refuse)
+    monkeypatch.setattr("sklearn.linear_model.LogisticRegression.fit", refuse)
+    monkeypatch.setattr(torch.optim.LBFGS, "step", refuse)
+
+
+def photo_study(root, draw, categories, attention):
+    for label, category in enumerate(categories):
+        for i, split in enumerate(["train"] * 3 + ["val"] * 2):
+            draw(root / split / category / f"{i}.ppm", 5 * label + i)
+    small = {"image_size": 64, "max_epochs": 3, "draws": 20, "device": "cpu", "sizes": [2, 3]}
+    return Study(load_settings("photos", data=root, attention=attention, repeats=1, **small))
+
+
+@pytest.mark.parametrize(
+    ("categories", "attention"), [(KNOWN, "element"), (list("abcdef"), "channel")]
+)
+def test_a_study_on_photos(own_cache, tmp_path, draw, categories, attention):
+    root = tmp_path.resolve() / "photos"
+    # The release named a bank's folder by the photos' place, which differs in every test.
+    folder = own_cache / "bank" / attention
+    place = json.dumps([open_bank(folder).source, str(root), [None, None, 0.25]], sort_keys=True)
+    folder = folder.rename(folder.with_name(hashlib.sha256(place.encode()).hexdigest()[:24]))
+    shards = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+
+    study = photo_study(root, draw, categories, attention)
+    networks = study.train(study.size_sets()) + study.train(study.size_sets()[:1], intensity=0.5)
+    assert study.bank.path == folder
+    assert all(path.stat().st_mtime_ns == when for path, when in shards.items())
+    assert all(among(network.z, stored("network", "z")) for network in networks)
+    assert among(study.baseline_logits, stored("baseline", "logits"))
+    table = control_table(study, networks[:2])
+    inside = np.isin(study.test_labels, networks[0].category_set.members)
+    correct = networks[0].predictions == study.test_labels
+    assert among(networks[0].predictions, stored("network", "predictions"))
+    assert table.attn_in[0] == correct[inside].mean() and table.last_layer_in.notna().all()
+
+
+def test_a_network_of_the_packaged_bank():
+    study = Study(load_settings("sample", device="cpu"))
+    (network,) = study.train([study.category_set(["tabby", "Persian cat", "lion"])])
+    assert among(network.z, stored("network", "z"))
+    assert among(network.predictions, stored("network", "predictions"))
+
+
+def caption_sweep(root, draw):
+    lines = []
+    for split, first in {"train": 0, "dev": 4, "test": 8}.items():
+        names = [f"{number}.jpg" for number in range(first, first + 4)]
+        for number, name in enumerate(names, first):
+            draw(root / "flickr" / name, number)
+            lines += [f"{name}#0\tA wall .", f"{name}#1\tStripes on a wall"]
+        (root / f"flickr/Flickr_8k.{split}Images.txt").write_text("\n".join(names))
+    (root / "flickr/Flickr8k.token.txt").write_text("\n".join(lines))
+    for number in range(10):
+        draw(root / f"salicon/images/{number}.jpg", number)
+        draw(root / f"salicon/maps/{number}.png", number + 1, grey=True)
+    data = {"caption_data": root / "flickr", "saliency_data": root / "salicon"}
+    small = {"image_size": 64, "width": 4, "hidden": 4, "epochs": 1, "device": "cpu"}
+    return Sweep(SweepSettings.parse(data | small | {"learning_rate": 0.01, "max_words": 4}))
+
+
+def test_a_captioner(own_cache, tmp_path, draw, monkeypatch):
+    pytest.importorskip("pycocoevalcap")
+    monkeypatch.setattr(extra, "require_java", lambda: None)
+    before = set(own_cache.rglob("*.safetensors"))
+    sweep = caption_sweep(tmp_path, draw)
+    assert among(sweep.run(1.0, 0)["words"], stored("caption-run", "words"))
+    assert among(sweep.captioner(1.0, 0)[1], stored("captioner", "losses"))
+    assert set(own_cache.rglob("*.safetensors")) == before
