@@ -31,6 +31,8 @@ class Settings(StrictModel):
 
     # Images. `data` wins over `bank`, and `bank` over `download`.
     data: Path | None = None
+    train_folder: str | None = None  # within `data`; None finds the usual names
+    test_folder: str | None = None
     bank: Path | None = None
     download: Literal["tiny-imagenet"] | None = None
     train_images: Cap = None  # the first so many of each category
