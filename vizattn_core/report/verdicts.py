@@ -1,0 +1,79 @@
+"""Claims worded from their 95% intervals, so that none says more than its data do.
+
+    claim(lead, "beats the rival", "trails the rival", "cannot be told from the rival")
+    # cannot be told from the rival: −0.5 points (95% interval −1.1 to 0.2), which leaves open
+    # up to 1.1 points
+
+An estimate is any (value, low, high). By default it is a change in accuracy, shown in points.
+"""
+
+from collections.abc import Mapping
+from math import isnan
+from typing import NamedTuple
+
+from vizattn_core.report import prose
+
+Interval = tuple[float, float, float]
+
+
+class Units(NamedTuple):
+    """How an estimate is shown: multiplied by `scale`, to `digits` places, with `name` after it."""
+
+    scale: float = 1
+    digits: int = 2
+    name: str = ""
+
+
+PLAIN, POINTS = Units(), Units(100, 1, " points")
+TREND = ("rises", "falls", "shows no clear trend")
+
+
+def by_sign(estimate: Interval, above: str, below: str, unclear: str) -> str:
+    """The words that the interval supports."""
+    _, low, high = estimate
+    return above if low > 0 else below if high < 0 else unclear
+
+
+def is_clear(estimate: Interval) -> bool:
+    """Whether the interval excludes zero."""
+    _, low, high = estimate
+    return bool(low > 0 or high < 0)
+
+
+def largest_open(estimate: Interval) -> float:
+    """The size of the largest effect, in either direction, that the interval does not rule out."""
+    _, low, high = estimate
+    return max(abs(low), abs(high))
+
+
+def amount(estimate: Interval, units: Units = POINTS) -> str:
+    """As "+2.1 points (95% interval 1.5 to 2.7)"."""
+    value, low, high = (units.scale * number for number in estimate)
+    if isnan(value):
+        return "not measurable here"
+    shown = prose.number(value, units.digits, signed=bool(units.name)) + units.name
+    if isnan(low):
+        return f"{shown} (too little data for an interval)"
+    return f"{shown} (95% interval {prose.interval(low, high, units.digits)})"
+
+
+def evidence(estimate: Interval, units: Units = POINTS) -> str:
+    """`amount` and, where the interval holds zero, the largest effect that it leaves open."""
+    largest = units.scale * largest_open(estimate)
+    if is_clear(estimate) or isnan(largest):
+        return amount(estimate, units)
+    bound = prose.number(largest, units.digits) + units.name
+    return f"{amount(estimate, units)}, which leaves open up to {bound}"
+
+
+def claim(estimate: Interval, above: str, below: str, unclear: str, units: Units = POINTS) -> str:
+    """The words that the interval supports, and then their `evidence`."""
+    return f"{by_sign(estimate, above, below, unclear)}: {evidence(estimate, units)}"
+
+
+def contenders(leads: Mapping[str, Interval]) -> list[str]:
+    """Those that the highest mean does not clearly beat, given its paired lead over each.
+
+    Name a winner only where there are none.
+    """
+    return [name for name, (_, low, _) in leads.items() if not low > 0]
