@@ -36,6 +36,16 @@ class Photos:
     test: list[Photo]
     notes: tuple[str, ...] = ()
     selection: tuple[float | None, ...] = ()  # the caps and the test share that chose them
+    origin: str = ""  # where the split came from
+
+    def describe(self) -> list[str]:
+        """What was understood, a sentence a line: the categories, the split and the notes."""
+        found = (
+            f"Found {len(self.categories):,} categories, with {len(self.train):,} training and "
+            f"{len(self.test):,} test images."
+        )
+        named = f"Categories: {first_few(self.categories, 12)}."
+        return list(dict.fromkeys([found, named, self.origin, *self.notes]))
 
     def name(self, photo: Photo) -> str:
         return photo.path.as_posix().removeprefix(self.root.as_posix()).lstrip("/")
@@ -51,6 +61,8 @@ def find_photos(
     train_images: int | None = None,
     test_images: int | None = None,
     test_share: float = 0.25,
+    train_folder: str | None = None,
+    test_folder: str | None = None,
 ) -> Photos:
     """List the photos under `root`, keeping at most so many of each category."""
     if not root.is_dir():
@@ -59,20 +71,24 @@ def find_photos(
     root = next((root / inner for inner in KAGGLE_ROOTS if (root / inner).is_dir()), root)
     notes: list[str] = []
     folders = {folder.name.lower(): folder for folder in _subfolders(root)}
-    train_folder = next((folders[name] for name in TRAIN_FOLDERS if name in folders), None)
+    usual = next((folders[name] for name in TRAIN_FOLDERS if name in folders), None)
+    training = root / train_folder if train_folder else usual
     test_folders = [folders[name] for name in TEST_FOLDERS if name in folders]
+    test_folders = [root / test_folder] if test_folder else test_folders
 
-    train = _by_subfolder(train_folder or root, notes)
+    train = _by_subfolder(training or root, notes)
     if len(train) < 2:
         raise VizattnError(
-            f"{train_folder or root} has {len(train)} category folders, and needs at least 2. "
+            f"{training or root} has {len(train)} category folders, and needs at least 2. "
             "Put each category's photos in a folder of its own."
         )
-    if train_folder and test_folders:
+    if training and test_folders:
         test = _test_photos(test_folders, train, notes)
+        origin = "The split is the folders' own."
     else:
         train, test = _hold_out(train, test_share)
-        notes.append(f"There is no test folder, so {test_share:.0%} of each category is held out.")
+        origin = f"There is no test folder, so {test_share:.0%} of each category is held out."
+        notes.append(origin)
 
     categories = tuple(sorted(train.keys() | test.keys()))
     require_images(categories, {"training": train, "test": test})
@@ -83,6 +99,7 @@ def find_photos(
         _labelled(test, categories, test_images),
         tuple(notes),
         (train_images, test_images, test_share),
+        origin,
     )
 
 

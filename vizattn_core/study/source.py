@@ -51,7 +51,14 @@ class Source:
     def photos(self) -> Photos:
         settings = self.settings
         root = settings.data or download(str(settings.download))
-        return find_photos(root, settings.train_images, settings.test_images, settings.test_share)
+        return find_photos(
+            root,
+            train_images=settings.train_images,
+            test_images=settings.test_images,
+            test_share=settings.test_share,
+            train_folder=settings.train_folder,
+            test_folder=settings.test_folder,
+        )
 
     @cached_property
     def cut(self) -> "Cut":
