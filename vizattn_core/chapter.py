@@ -1,10 +1,9 @@
 """A notebook's two ends: parameters in, result files out."""
 
-import ast
 import json
 import platform
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import pairwise
@@ -15,7 +14,8 @@ import pandas as pd
 
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings import Settings, StrictModel
-from vizattn_core.settings.loading import load_as
+from vizattn_core.settings.loading import load_as, read_profile
+from vizattn_core.settings.notebooks import assigned_names
 from vizattn_core.storage import FORMAT_VERSION, check_version, write_text
 from vizattn_core.tables import to_csv
 
@@ -26,24 +26,21 @@ class Chapter:
     """Reads a notebook's parameters from its `globals()`, and writes its results to OUT/results."""
 
     def __init__(
-        self, name: str, namespace: Mapping[str, Any], model: type[StrictModel] = Settings
+        self, name: str, namespace: MutableMapping[str, Any], model: type[StrictModel] = Settings
     ) -> None:
         self.name = name
         self._started = time.monotonic()
-        _refuse_misspelled(namespace.get("In", []), model)
-        given = {key: namespace[key] for key in model.model_fields if key in namespace}
-        given = {key: value for key, value in given.items() if value is not None}
-        self.settings: Any = (
-            load_as(model, given.pop("profile", None), given)
-            if issubclass(model, Settings)
-            else model.parse(given)
-        )
+        self.settings: Any = _read_parameters(namespace, model)
         self.results = Path(str(namespace.get("out") or ".")).expanduser() / "results"
         self._record: dict[str, Any] = {
             "settings": self.settings.model_dump(mode="json"),
             "versions": {"python": platform.python_version()}
             | {package: version(package) for package in ("vizattn", "torch", "timm", "numpy")},
         }
+        if isinstance(self.settings, Settings) and self.settings.precision == "auto":
+            from vizattn_core.study.source import Source
+
+            self._record["precision"] = Source(self.settings).precision
 
     def save(self, table: pd.DataFrame, part: str | None = None) -> None:
         """Write NAME.csv, or NAME_part.csv."""
@@ -75,31 +72,28 @@ def read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def assigned_names(source: str) -> list[str]:
-    """The names that a parameters cell sets."""
-    return [
-        node.id
-        for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    ]
+def _read_parameters(namespace: MutableMapping[str, Any], model: type[StrictModel]) -> StrictModel:
+    """The chapter's settings. Its other parameters are set in `namespace`, from the profile."""
+    fields = {*model.model_fields, *model.parameters()}
+    settings = {*fields, *Settings.model_fields, "out"}
+    injected = _injected(namespace.get("In", []), settings)
+    profile = namespace.get("profile")
+    for name, value in read_profile(profile, model, declared=namespace).items():
+        if name in namespace and name not in settings | injected:
+            namespace[name] = value
+    given = {name: namespace[name] for name in fields - {"profile"} if name in namespace}
+    return load_as(model, profile, given, declared=namespace)
 
 
-def declared_parameters(notebook: Path) -> list[str]:
-    """The names that a notebook's cell tagged `parameters` sets."""
-    try:
-        cells = json.loads(notebook.read_bytes())["cells"]
-        tagged = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", []))
-        return assigned_names("\n".join("".join(cell["source"]) for cell in tagged))
-    except (ValueError, KeyError, SyntaxError) as error:
-        raise VizattnError(f"Cannot read the parameters of {notebook}: {error}.") from None
-
-
-def _refuse_misspelled(history: list[str], model: type[StrictModel]) -> None:
-    """papermill only warns of an unknown parameter, so look at the cell that it injected."""
+def _injected(history: list[str], settings: set[str]) -> set[str]:
+    """The names that papermill set. It only warns of an unknown one, so that is refused here."""
+    names: set[str] = set()
     for before, cell in pairwise(history):
         if cell.startswith(PAPERMILL_HEADER):
-            known = {*assigned_names(before), *model.model_fields, "out"}
+            known = {*assigned_names(before), *settings}
             for name in assigned_names(cell):
                 if name not in known:
                     hint = did_you_mean(name, known, 1)
                     raise VizattnError(f"This notebook has no parameter {name!r}.{hint}")
+                names.add(name)
+    return names

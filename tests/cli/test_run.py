@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from vizattn_core.chapter import declared_parameters
-from vizattn_core.cli.book import shipped_book
+from vizattn_core.settings.notebooks import shipped_book
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -23,7 +22,7 @@ def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book):
     run, out = ["run", "--profile", "mine.yml"], tiny_book / "runs/mine"
     vizattn(*run, "-p", "sizes", "[2,4]", "-p", "seed", "3")
     one, two = (pd.read_csv(out / f"results/{name}.csv").iloc[0] for name in ("one", "two"))
-    assert (one.seed, one.sizes, two.seed) == (3, "(2, 4)", 3) and pd.isna(two.sizes)
+    assert (one.seed, one.sizes, two.seed) == (3, "(2, 4)", 3) and two.sizes == one.sizes
     assert (out / "html/index.html").exists() and (out / "notebooks/two.ipynb").exists()
 
     def published():
@@ -59,7 +58,6 @@ def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book):
         ("-p sizes [2,256]", "at least 256 categories"),
         ("-p sets nowhere.csv", "no set file at nowhere.csv"),
         ("-p published nowhere", "no folder at nowhere"),
-        ("-p outputs all", "Set it in a profile"),
         ("--only sise", "Did you mean 'size'"),
         ("--data nowhere", "no folder at nowhere"),
         ("--profile thesis", "--data DIR"),
@@ -111,8 +109,5 @@ def test_the_wheel_carries_the_book_and_the_bank(tmp_path):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_have_no_outputs_and_the_common_parameters(path):
+def test_notebooks_have_no_outputs(path):
     assert not any(cell.get("outputs") for cell in json.loads(path.read_bytes())["cells"])
-    declared = set(declared_parameters(path))
-    common = {"data", "seed", "learning_rate", "batch_size", "max_epochs", "device"}
-    assert "out" in declared and ("profile" not in declared or common < declared)

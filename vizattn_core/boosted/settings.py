@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -46,6 +47,11 @@ class Recipe(StrictModel):
 
 
 class SweepSettings(Recipe):
+    own_names: ClassVar[Mapping[str, str]] = {
+        name: f"caption_{name}"
+        for name in ("backbone", "weights", "image_size", "learning_rate", "batch_size", "seeds")
+    }
+
     caption_data: Path | None = None
     caption_images: Path | None = None  # None: at any depth beside the captions
     saliency_data: Path | None = None

@@ -8,23 +8,8 @@ import sys
 from pathlib import Path
 
 from vizattn_core.errors import VizattnError, first_few
+from vizattn_core.settings.notebooks import PARTS, shipped_book
 from vizattn_core.storage import scratch_folder
-
-PACKAGE = Path(__file__).parents[1]
-PARTS = ("_config.yml", "_toc.yml", "book", "notebooks")
-
-
-def shipped_book() -> Path:
-    """Inside the package for a wheel, and beside it in a checkout."""
-    return PACKAGE / "source" if (PACKAGE / "source").is_dir() else PACKAGE.parent
-
-
-def find_book() -> Path:
-    """The current folder if it holds a copy of the book, and otherwise the shipped one."""
-    here = Path.cwd()
-    whole = all((here / part).exists() for part in PARTS)
-    is_ours = whole and b"vizattn_core" in (here / "_config.yml").read_bytes()
-    return here if is_ours else shipped_book()
 
 
 def copy_book(folder: Path) -> None:

@@ -14,7 +14,7 @@ from vizattn_core.study.source import Source
 
 def families(plan: Plan) -> list[str]:
     """The drawn designs that the run needs. Most chapters need all three."""
-    names = {name for name, given in plan.chapters.items() if "profile" in given} - {"semantic"}
+    names = set(plan.studies) - {"semantic"}
     return [family for family in SAMPLERS if family in names or names - SAMPLERS.keys()]
 
 

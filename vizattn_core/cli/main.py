@@ -6,8 +6,9 @@ from typing import Any
 
 import click  # not Typer, which has no repeatable option with two values
 
-from vizattn_core.cli.book import build_book, copy_book, find_book
+from vizattn_core.cli.book import build_book, copy_book
 from vizattn_core.errors import VizattnError
+from vizattn_core.settings.notebooks import find_book
 from vizattn_core.storage import locked
 
 PATH = click.Path(path_type=Path)

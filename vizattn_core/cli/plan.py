@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vizattn_core.chapter import declared_parameters
+from vizattn_core.boosted.settings import SweepSettings
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings import Settings, load_settings
 from vizattn_core.settings.loading import DEFAULT_PROFILE
+from vizattn_core.settings.notebooks import declared_parameters
+
+PART_THREE = {"caption_maps", "boosted"}  # these study captions, and read no bank
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Plan:
     out: Path
     settings: Settings
     chapters: dict[str, dict[str, str]]  # each notebook's parameters, as typed
+    studies: list[str]  # the notebooks that study the profile's images
 
 
 def parse_settings(given: dict[str, str]) -> Settings:
@@ -34,11 +38,14 @@ def collect(pairs: Sequence[tuple[str, str]], **options: str | Path | None) -> d
 
 
 def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Plan:
-    declared = {path.stem: declared_parameters(path) for path in book.glob("notebooks/*.ipynb")}
-    known = {"profile", "out"}.union(*declared.values())
+    """Every notebook gets every setting. Any other parameter goes to those that declare it."""
+    paths = book.glob("notebooks/[!.]*.ipynb")
+    declared = {path.stem: set(declared_parameters(path)) for path in paths}
+    if "boosted" in declared:
+        declared["boosted"] |= {*SweepSettings.model_fields, *SweepSettings.parameters()}
+    settings_and_out = {*Settings.model_fields, "out"}
+    known = settings_and_out.union(*declared.values())
     for name in given.keys() - known:
-        if name in Settings.model_fields:
-            raise VizattnError(f"No notebook has a parameter {name!r}. Set it in a profile file.")
         raise VizattnError(f"No notebook has a parameter {name!r}.{did_you_mean(name, known, 1)}")
 
     settings = parse_settings(given)
@@ -46,8 +53,15 @@ def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Pl
     for name in names:
         if name not in declared:
             raise VizattnError(f"There is no notebook {name!r}.{did_you_mean(name, declared, 1)}")
-    out = Path(given.get("out") or Path("runs") / settings.profile).expanduser()
-    chapters = {name: {k: v for k, v in given.items() if k in declared[name]} for name in names}
-    for name in sorted(given.keys() - {"profile", "out"}.union(*chapters.values())):
+    chapters = {
+        name: {k: v for k, v in given.items() if k in settings_and_out | declared[name]}
+        for name in names
+    }
+    if "boosted" in chapters and chapters.keys() - PART_THREE:
+        for name in SweepSettings.own_names:  # beside a study, these are the study's
+            chapters["boosted"].pop(name, None)
+    for name in sorted(given.keys() - set().union(*chapters.values())):
         print(f"Note: {name} has no effect on the notebooks of this run.", file=sys.stderr)
-    return Plan(book, out, settings, chapters)
+    out = Path(given.get("out") or Path("runs") / settings.profile).expanduser()
+    studies = [name for name in chapters if "profile" in declared[name] and name not in PART_THREE]
+    return Plan(book, out, settings, chapters, studies)

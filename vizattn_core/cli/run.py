@@ -12,7 +12,7 @@ from vizattn_core.study.source import Source
 
 
 def run_plan(plan: Plan, build: bool = True) -> Path:
-    if any("profile" in given for given in plan.chapters.values()):
+    if plan.studies:
         for line in quick_checks(plan, Source(plan.settings)):
             print(line, file=sys.stderr)
     with locked(plan.out / "run"):

@@ -1,6 +1,6 @@
 """From a profile and a few overrides to Settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,14 +8,15 @@ from ruamel.yaml import YAML, YAMLError
 
 from vizattn_core import limits
 from vizattn_core.errors import VizattnError, did_you_mean
+from vizattn_core.settings.notebooks import chapter_parameters
 from vizattn_core.settings.schema import Settings
-from vizattn_core.settings.strict import accepts
+from vizattn_core.settings.strict import StrictModel, accepts, split_list
 from vizattn_core.storage import check_version
 
 PROFILES = Path(__file__).parent / "profiles"
 DEFAULT_PROFILE = "sample"
 DECIDED_BY_BANK = ("data", "train_images", "backbone", "layer", "image_size", "preprocessing")
-AnySettings = TypeVar("AnySettings", bound=Settings)
+Model = TypeVar("Model", bound=StrictModel)
 
 
 def profile_names() -> list[str]:
@@ -31,21 +32,45 @@ def load_settings(profile: str | Path | None = None, **overrides: Any) -> Settin
 
 
 def load_as(
-    model: type[AnySettings], profile: str | Path | None, overrides: Mapping[str, Any]
-) -> AnySettings:
-    """`load_settings` for a chapter that adds settings of its own."""
-    path = _find(str(profile or DEFAULT_PROFILE))
+    model: type[Model],
+    profile: str | Path | None,
+    overrides: Mapping[str, Any],
+    declared: Collection[str] = (),
+) -> Model:
+    """`load_settings` for a chapter with a `model` of its own, or with `declared` parameters."""
     given = {name: value for name, value in overrides.items() if value is not None}
     if "bank" in given and "data" in given:
         raise VizattnError("Give either data (photos to extract) or bank (done earlier), not both.")
-    return model.parse(_override(_read(path), given) | {"profile": path.stem})
+    values, fields = read_profile(profile, model, declared), model.parameters()
+    values = {name: value for name, value in values.items() if name in fields}
+    if not issubclass(model, Settings):
+        # A parameter wins over the profile, under either of its names.
+        overridden = {model.own_names.get(name) for name in given}
+        return model.parse({k: v for k, v in values.items() if k not in overridden} | given)
+    return model.parse(_override(values, given) | {"profile": _find(profile).stem})
+
+
+def read_profile(
+    profile: str | Path | None, model: type[StrictModel] = Settings, declared: Collection[str] = ()
+) -> dict[str, Any]:
+    """All that a profile holds: the study's settings, and any chapter's own parameters."""
+    path, fields = _find(profile), Settings.parameters() | model.parameters()
+    values = _read(path, fields)
+    if others := [name for name in values if name not in fields and name not in declared]:
+        known = chapter_parameters(Path.cwd(), path.absolute().parent) | fields.keys()
+        for name in others:
+            if name not in known:
+                hint = did_you_mean(str(name), known, 1)
+                raise VizattnError(f"There is no setting {name!r}.{hint}")
+    return values
 
 
 def _override(base: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     return base | (dict.fromkeys(DECIDED_BY_BANK) if values.get("bank") else {}) | values
 
 
-def _find(profile: str) -> Path:
+def _find(given: str | Path | None) -> Path:
+    profile = str(given or DEFAULT_PROFILE)
     if profile in profile_names():
         return PROFILES / f"{profile}.yml"
     if not (path := Path(profile).expanduser()).is_file():
@@ -56,7 +81,7 @@ def _find(profile: str) -> Path:
     return path
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, fields: Mapping[str, Any]) -> dict[str, Any]:
     limits.check_file(path, limits.PROFILE_BYTES, "profile")
     try:
         # YAML 1.2 reads 3e-4 as a number, and refuses a setting that is given twice.
@@ -76,9 +101,18 @@ def _read(path: Path) -> dict[str, Any]:
     if base is not None and base not in profile_names():
         raise VizattnError(f"{path}: base must be one of {', '.join(profile_names())}.")
     for name, value in values.items():
-        field = Settings.model_fields.get(name)
         if value == "None":  # as Python spells YAML's null
             values[name] = None
-        elif field and accepts(field.annotation, Path) and value not in (None, "random"):
-            values[name] = (path.parent / Path(str(value)).expanduser()).resolve()
-    return _override(_read(_find(base)) if base else {}, values)
+        elif value not in (None, "random"):
+            values[name] = _beside(path, value, fields.get(name))
+    return _override(_read(_find(base), fields) if base else {}, values)
+
+
+def _beside(profile: Path, value: Any, annotation: Any) -> Any:
+    """The value, with any paths in it taken as relative to the profile."""
+    if accepts(annotation, Path):
+        return (profile.parent / Path(str(value)).expanduser()).resolve()
+    if annotation == tuple[Path, ...]:
+        items = value if isinstance(value, list) else split_list(str(value))
+        return [_beside(profile, item, Path) for item in items]
+    return value

@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Self, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -20,6 +20,11 @@ def accepts(annotation: Any, kind: type) -> bool:
     return (origin or annotation) is kind
 
 
+def split_list(typed: str) -> list[str]:
+    items = re.split(r"[,;\s]", typed.strip().strip("[]()"))
+    return [item.strip().strip("'\"") for item in items if item.strip()]
+
+
 class StrictModel(BaseModel):
     """Frozen settings that read papermill's strings and refuse unknown names."""
 
@@ -31,6 +36,9 @@ class StrictModel(BaseModel):
         str_strip_whitespace=True,
     )
 
+    # A name of its own for each field whose name means something else to the study.
+    own_names: ClassVar[Mapping[str, str]] = {}
+
     @field_validator("*", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
@@ -40,15 +48,25 @@ class StrictModel(BaseModel):
         if not isinstance(value, str | int | float | Path):
             return value
         if accepts(annotation, tuple) or accepts(annotation, list):  # '[2, 4]', '2,4' or 2
-            items = re.split(r"[,;\s]", str(value).strip().strip("[]()"))
-            return [item.strip().strip("'\"") for item in items if item.strip()]
+            return split_list(str(value))
         if accepts(annotation, Path):
             return Path(str(value)).expanduser()
         return value
 
     @classmethod
+    def parameters(cls) -> dict[str, Any]:
+        """Each field's annotation, under the name that it has in a profile or a whole run."""
+        return {
+            cls.own_names.get(name, name): field.annotation
+            for name, field in cls.model_fields.items()
+        }
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Validate `values`, turning pydantic's report into one line."""
+        typed_as = {field: own for field, own in cls.own_names.items() if own in values}
+        renamed = {field: values[own] for field, own in typed_as.items()}
+        values = {k: v for k, v in values.items() if k not in typed_as.values()} | renamed
         for name in values:
             if name not in cls.model_fields:
                 hint = did_you_mean(str(name), cls.model_fields, 1)
@@ -59,5 +77,7 @@ class StrictModel(BaseModel):
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
             if problem["loc"]:
-                reason = f"{problem['loc'][0]} cannot be {reprlib.repr(problem['input'])}: {reason}"
+                name = str(problem["loc"][0])
+                name = typed_as.get(name, name)
+                reason = f"{name} cannot be {reprlib.repr(problem['input'])}: {reason}"
             raise VizattnError(f"{reason}.") from None

@@ -7,11 +7,20 @@ from typing import Any
 from ruamel.yaml import YAML
 
 import vizattn_core
-from vizattn_core.chapter import declared_parameters, read_record
+from vizattn_core.chapter import read_record
 from vizattn_core.settings import Settings
+from vizattn_core.settings.notebooks import declared_parameters
 
 # These change how a run is carried out or what it covers, and none of its results.
 HARMLESS = {"chapters", "device", "scheduler", "workers", "published", "photos"}
+# These matter only to the chapters that declare them.
+ONE_CHAPTER = {"perplexities", "compare_rates"}
+# So do these, among the chapters that draw one kind of set.
+DESIGN = {
+    *("set_size", "sorted_sets", "thresholds", "accuracy_edges", "sizes", "windows"),
+    *("anchors", "repeats", "draws", "sets", "keep_present"),
+}
+ONE_DESIGN = {"semantic", "difficulty", "size", "similarity", "joint", "hierarchy"}
 PACKAGED = Path(vizattn_core.__file__).resolve().parent / "data" / "packaged"
 
 
@@ -52,24 +61,43 @@ class Run:
     def studies(self) -> dict[str, dict[str, Any]]:
         """The settings of each chapter that follows a profile."""
         settings = {name: record.get("settings", {}) for name, record in self.chapters.items()}
-        return {name: _here(values) for name, values in settings.items() if "profile" in values}
+        defaults = Settings().model_dump(mode="json")  # for settings newer than a record
+        return {
+            name: defaults | _here(values)
+            for name, values in settings.items()
+            if "profile" in values
+        }
 
     @cached_property
     def parameters(self) -> dict[str, list[str]]:
-        """The parameters that each of those chapters declares."""
-        return {name: declared_parameters(self._notebook(name)) for name in self.studies}
+        """The settings that matter to each of those chapters."""
+        found = {}
+        for name, settings in self.studies.items():
+            optional = ONE_CHAPTER | DESIGN if name in ONE_DESIGN else ONE_CHAPTER
+            unused = optional - set(declared_parameters(self._notebook(name)))
+            found[name] = [key for key in settings if key not in unused]
+        return found
 
     @cached_property
     def differences(self) -> dict[str, dict[str, Any]]:
         """Each setting on which chapters disagree, with its value in each of them."""
         found = {}
         for key in sorted(Settings.model_fields.keys() - HARMLESS):
-            # A parameter reaches only the notebooks that declare it, and matters only to them.
-            names = [name for name, declared in self.parameters.items() if key in declared]
-            values = {name: self.studies[name].get(key) for name in names or self.studies}
+            names = [name for name, used in self.parameters.items() if key in used]
+            values = {name: self.studies[name][key] for name in names}
+            if key == "precision":
+                values = {name: used for name in names if (used := self._precision(name))}
             if len(set(map(repr, values.values()))) > 1:
                 found[key] = values
         return found
+
+    def _precision(self, name: str) -> str | None:
+        """What `auto` came to. Release 1.0.0 recorded only the device, which may not tell."""
+        settings = self.studies[name]
+        if settings["precision"] != "auto":
+            return settings["precision"]
+        by_device = {"cpu": "float32", "cuda": "bfloat16"}.get(settings["device"].split(":")[0])
+        return self.chapters[name].get("precision", by_device)
 
     def _notebook(self, name: str) -> Path:
         return self.folder / "notebooks" / f"{name}.ipynb"
