@@ -50,6 +50,20 @@ def test_intervals_cover_when_each_set_has_luck_of_its_own():
     assert np.mean([covers(estimate, 0) for estimate in found]) == pytest.approx(0.95, abs=0.035)
 
 
+@pytest.mark.parametrize("sets", [SLIDING, [one[:3] for one in SLIDING]], ids=["of 8", "of 3"])
+def test_intervals_cover_shared_and_own_luck_together(sets):
+    rng, x, resampler = np.random.default_rng(0), np.arange(len(sets)), Resampler(LABELS, sets, 200)
+    sizes = [(1, 0), (1, 0.5), (1, 1), (1, 2), (0, 1)]  # only their ratio matters
+    covered = np.zeros((300, len(sizes), 2))
+    for world in covered:
+        shared = resampler.means(rng.normal(size=CATEGORIES)[LABELS])
+        own = rng.normal(size=len(sets))
+        for found, (a, b) in zip(world, sizes, strict=True):
+            y = a * shared + b * own
+            found[:] = covers(resampler.slope(y, x), 0), covers(resampler.average(y), 0)
+    assert covered.mean(0).min() >= 0.92
+
+
 def test_drawing_the_same_sets_again_does_not_narrow_the_interval():
     values, widths = np.random.default_rng(0).normal(size=(20, 1)), []
     for copies in (1, 4):

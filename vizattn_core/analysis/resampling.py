@@ -1,9 +1,10 @@
 """95% intervals that allow for sets sharing categories and test images.
 
-Two Bayesian bootstraps (Rubin 1981) are run, and the wider interval is kept. One reweights
+Two Bayesian bootstraps (Rubin 1981) are run, and their variances are added. One reweights
 categories, and images within them, with the same weights in every set: it sees the luck that sets
 share. The other reweights whole sets: it sees what a set has to itself, such as its training.
-Weights never reach zero, so even a set of two keeps its members.
+Each also sees some of the other's noise, so the sum is too large rather than too small. Weights
+never reach zero, so even a set of two keeps its members.
 """
 
 from collections.abc import Sequence
@@ -11,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse, stats
+from scipy import sparse, special
 
-from vizattn_core.analysis.regression import LEVEL
+LEVEL = 0.95
 
 
 class Estimate(NamedTuple):
@@ -28,15 +29,18 @@ class Draws(NamedTuple):
     values: np.ndarray
     sets: int  # distinct sets behind it
     fitted: int  # coefficients that were fitted to them
+    size: float = np.inf  # categories in the median set
 
     def estimate(self) -> Estimate:
         value, df = float(self.values[0]), self.sets - self.fitted
         if df < 1:
             return Estimate(value, np.nan, np.nan)
         by_image, by_set = self.values[1:].reshape(2, -1).std(1)
-        # Residuals are smaller than errors, and the more so the fewer the sets.
-        error = max(by_image, by_set * np.sqrt((self.sets + 1 + self.fitted) / df))
-        margin = float(stats.t.ppf((1 + LEVEL) / 2, df) * error)
+        # Weights understate the spread of a few: of a set's categories, and of the sets.
+        shared = by_image**2 * (1 + 1 / self.size)
+        own = by_set**2 * (self.sets + 1 + self.fitted) / df
+        error = np.sqrt(shared + own)
+        margin = float(special.stdtrit(df, (1 + LEVEL) / 2) * error)
         return Estimate(value, value - margin, value + margin)
 
 
@@ -47,25 +51,34 @@ class Resampler:
         self, labels: np.ndarray, members: Sequence[Sequence[int]], draws: int = 500, seed: int = 0
     ) -> None:
         rng, counts = np.random.default_rng(seed), np.bincount(labels)
-        self.inside = np.array([np.isin(labels, one) for one in members])  # (sets, images)
+        chosen = np.array([np.isin(np.arange(len(counts)), one) for one in members])
+        self.inside = chosen[:, labels]  # (sets, images)
+        self._sizes = chosen.sum(1)
         images = rng.standard_exponential((len(labels), draws), np.float32)
         totals = sparse.csr_array(labels == np.arange(len(counts))[:, None]) @ images
-        images *= (counts[:, None] * rng.standard_exponential(totals.shape) / totals)[labels]
+        categories = counts[:, None] * rng.standard_exponential(totals.shape)
+        images *= (categories / totals).astype(np.float32)[labels]
         self._image_weights = images  # (images, draws)
+        self._totals = {False: chosen @ categories, True: ~chosen @ categories}  # by `outside`
         # A set that was drawn twice is one piece of evidence, so its copies share a weight.
-        self._distinct = np.unique(self.inside, axis=0, return_inverse=True)[1]
+        self._distinct = np.unique(chosen, axis=0, return_inverse=True)[1]
         sets = rng.standard_exponential((draws, len(members)))[:, self._distinct]
         self._set_weights = np.vstack([np.ones((1 + draws, len(members))), sets])
 
-    def means(self, values: ArrayLike, images: ArrayLike = True) -> np.ndarray:
-        """Each set's mean of `values` over its own images, as (weightings, sets).
+    def means(
+        self, values: ArrayLike, images: ArrayLike = True, outside: bool = False
+    ) -> np.ndarray:
+        """Each set's mean of `values` over its own images, or all others, as (weightings, sets).
 
         `values` and the mask `images` are (sets, images), or (images,) if the same for all sets.
         """
-        used = self.inside & np.asarray(images)
-        kept = sparse.csr_array(np.where(used, values, 0).astype(np.float32))
-        resampled = kept @ self._image_weights / (sparse.csr_array(used) @ self._image_weights)
-        plain = np.where(used, values, 0).sum(1) / used.sum(1)
+        used = (self.inside ^ outside) & np.asarray(images)
+        kept = np.where(used, np.asarray(values, np.float32), 0)
+        # A set's own images are few of all.
+        sums = (kept if outside else sparse.csr_array(kept)) @ self._image_weights
+        totals = self._totals[outside] if images is True else used @ self._image_weights
+        with np.errstate(invalid="ignore"):  # nothing lies outside the set of all categories
+            plain, resampled = kept.sum(1, dtype=float) / used.sum(1), sums / totals
         return np.vstack([plain, resampled.T, np.tile(plain, (resampled.shape[1], 1))])
 
     def fit(
@@ -84,7 +97,8 @@ class Resampler:
             return [Draws(np.full(len(y), np.nan), 0, len(columns))] * len(columns)
         weighted = x.mT * (self._set_weights * np.asarray(weights))[:, None, used]
         fitted = np.linalg.solve(weighted @ x, weighted @ y[:, used, None])[..., 0]
-        return [Draws(values, count, len(columns)) for values in fitted.T]
+        size = float(np.median(self._sizes[used]))
+        return [Draws(values, count, len(columns), size) for values in fitted.T]
 
     def average(self, y: np.ndarray, rows: ArrayLike = True) -> Estimate:
         """The mean over sets."""
