@@ -11,6 +11,8 @@ execute:
 parse:
   myst_enable_extensions: [attrs_block, colon_fence, dollarmath, substitution]
 
+bibtex_bibfiles: [book/references.bib]
+
 latex:
   use_jupyterbook_latex: false
 
@@ -28,6 +30,8 @@ sphinx:
     html_theme_options:
       navbar_persistent: [] # or the search bar is doubled, and phones get no sidebar
       use_fullscreen_button: false
+    bibtex_default_style: vizattn
+    bibtex_reference_style: vizattn
     autodoc_typehints: none
     autodoc_member_order: bysource
     myst_heading_anchors: 2

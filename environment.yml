@@ -26,6 +26,7 @@ dependencies:
   - safetensors>=0.5
   - scikit-learn>=1.5
   - scipy>=1.13
+  - sphinxcontrib-bibtex>=2.5
   - statsmodels>=0.14
   - timm>=1.0.15
   - torchvision>=0.21

@@ -10,7 +10,7 @@ from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 
 from vizattn_core.report import web
-from vizattn_core.report.sphinx import notebooks, opening
+from vizattn_core.report.sphinx import citations, notebooks, opening
 from vizattn_core.report.sphinx.run import Run
 
 MATHJAX = "tex-svg-full.js"  # one file, with its fonts inside
@@ -52,7 +52,8 @@ class Pages:
         if body:
             app.add_js_file(None, body=f"(() => {{{web.scripts(web.WEB / 'page.js')}}})();")
         if body and self.run.differences:
-            link = f"{context['pathto'](app.config.root_doc)}#what-was-run"
+            # On the opening page itself, its path is "#".
+            link = f"{context['pathto'](app.config.root_doc).rstrip('#')}#what-was-run"
             context["body"] = opening.mixed_notice(self.run, link) + body
 
 
@@ -62,6 +63,7 @@ def _every_page(app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
+    citations.register_styles()
     pages = Pages()
     app.connect("config-inited", pages.configure, priority=700)  # after VIZATTN_RUN is set
     app.connect("env-get-outdated", _every_page)
