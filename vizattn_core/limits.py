@@ -7,6 +7,7 @@ from vizattn_core.errors import VizattnError
 MB = 10**6
 IMAGE_PIXELS = 80_000_000
 IMAGE_BYTES = 200 * MB
+IMAGE_ASPECT = 200  # resizing makes the short side 256 or so, and the long side grows with it
 PROFILE_BYTES = 1 * MB
 SET_FILE_BYTES = 20 * MB
 LABEL_FILE_BYTES = 200 * MB

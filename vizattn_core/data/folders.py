@@ -1,25 +1,19 @@
 """From a folder of photos to labelled lists."""
 
-import os
-import re
-import unicodedata
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from vizattn_core.data.labels import label_flat_folder
+from vizattn_core.data.layout import Layout, find_layout, is_by_category, relative
+from vizattn_core.data.survey import Content, file_stamp, survey
+from vizattn_core.data.tree import Folder, nfc, scan
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.storage import content_key
 
-# HEIC cannot be read, but is listed so that such photos are named and not passed over.
-SUFFIXES = {
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"),
-    *(".ppm", ".heic", ".heif"),
-}
-TRAIN_FOLDERS = ("train", "training")
-TEST_FOLDERS = ("test", "testing", "val", "valid", "validation")
 KAGGLE_ROOTS = ("ILSVRC/Data/CLS-LOC", "Data/CLS-LOC", "tiny-imagenet-200")
+LEAK = "Test photos that are also training photos"  # how that note begins
 ByCategory = dict[str, list[Path]]
 
 
@@ -35,8 +29,9 @@ class Photos:
     train: list[Photo]
     test: list[Photo]
     notes: tuple[str, ...] = ()
-    selection: tuple[float | None, ...] = ()  # the caps and the test share that chose them
+    selection: tuple[float | str | None, ...] = ()  # the settings that chose them
     origin: str = ""  # where the split came from
+    converted: frozenset[Path] = frozenset()  # see `images.needs_conversion`
 
     def describe(self) -> list[str]:
         """What was understood, a sentence a line: the categories, the split and the notes."""
@@ -52,8 +47,9 @@ class Photos:
 
     def stamp(self, photo: Photo) -> str:
         """Changes when the photo is renamed, relabelled or saved again."""
-        stat = photo.path.stat() if photo.path.exists() else photo.path.lstat()  # a broken link
-        return f"{self.name(photo)}|{photo.label}|{stat.st_size}|{stat.st_mtime_ns}"
+        # Release 1.0.0 misread the converted photos, so what it stored for them must not match.
+        mark = "|converted" if photo.path in self.converted else ""
+        return f"{self.name(photo)}|{photo.label}|{file_stamp(photo.path)}{mark}"
 
 
 def find_photos(
@@ -68,39 +64,48 @@ def find_photos(
     if not root.is_dir():
         raise VizattnError(f"There is no folder at {root}. Point data at a folder of photos.")
     root = root.absolute()
-    root = next((root / inner for inner in KAGGLE_ROOTS if (root / inner).is_dir()), root)
-    notes: list[str] = []
-    folders = {folder.name.lower(): folder for folder in _subfolders(root)}
-    usual = next((folders[name] for name in TRAIN_FOLDERS if name in folders), None)
-    training = root / train_folder if train_folder else usual
-    test_folders = [folders[name] for name in TEST_FOLDERS if name in folders]
-    test_folders = [root / test_folder] if test_folder else test_folders
-
-    train = _by_subfolder(training or root, notes)
+    named = (train_folder, test_folder) if train_folder or test_folder else ()
+    if not named:
+        root = next((root / inner for inner in KAGGLE_ROOTS if (root / inner).is_dir()), root)
+    layout = find_layout(root, train_folder, test_folder)
+    notes = _passed_over(layout, root)
+    train = _by_category(layout.train)
     if len(train) < 2:
         raise VizattnError(
-            f"{training or root} has {len(train)} category folders, and needs at least 2. "
+            f"{layout.train.path} has {len(train)} category folders, and needs at least 2. "
             "Put each category's photos in a folder of its own."
         )
-    if training and test_folders:
-        test = _test_photos(test_folders, train, notes)
-        origin = "The split is the folders' own."
+    if layout.test:
+        test = _test_photos(layout.test, layout.train, notes)
+        contents = survey(_paths(train, train_images) + _paths(test, test_images))
+        origin = (
+            f"The split is yours: training photos from {relative(layout.train.path, root)}, and "
+            f"test photos from {relative(layout.test.path, root)}."
+        )
     else:
-        train, test = _hold_out(train, test_share)
+        contents = survey(_paths(train))
+        train, test = _hold_out(train, test_share, contents)
         origin = f"There is no test folder, so {test_share:.0%} of each category is held out."
         notes.append(origin)
 
     categories = tuple(sorted(train.keys() | test.keys()))
     require_images(categories, {"training": train, "test": test})
+    notes += _leaks(_paths(train, train_images), _paths(test, test_images), contents, root)
     return Photos(
-        root,
-        categories,
-        _labelled(train, categories, train_images),
-        _labelled(test, categories, test_images),
-        tuple(notes),
-        (train_images, test_images, test_share),
-        origin,
+        root=root,
+        categories=categories,
+        train=_labelled(train, categories, train_images),
+        test=_labelled(test, categories, test_images),
+        notes=tuple(notes),
+        selection=(train_images, test_images, test_share, *named),
+        origin=origin,
+        converted=frozenset(path for path, content in contents.items() if content.converted),
     )
+
+
+def list_images(folder: Path) -> list[Path]:
+    """Every image below `folder`, in natural order."""
+    return scan(folder).all_photos()
 
 
 def require_images(categories: tuple[str, ...], splits: dict[str, dict]) -> None:
@@ -112,6 +117,14 @@ def require_images(categories: tuple[str, ...], splits: dict[str, dict]) -> None
             )
 
 
+def _by_category(split: Folder) -> ByCategory:
+    return {folder.name: folder.all_photos() for folder in split.folders}
+
+
+def _paths(split: ByCategory, cap: int | None = None) -> list[Path]:
+    return [path for paths in split.values() for path in paths[:cap]]
+
+
 def _labelled(split: ByCategory, categories: tuple[str, ...], cap: int | None) -> list[Photo]:
     return [
         Photo(path, label)
@@ -120,66 +133,66 @@ def _labelled(split: ByCategory, categories: tuple[str, ...], cap: int | None) -
     ]
 
 
-def _test_photos(candidates: list[Path], train: ByCategory, notes: list[str]) -> ByCategory:
-    by_folder = (f for f in candidates if any(_category(sub) in train for sub in _subfolders(f)))
-    if folder := next(by_folder, None):
-        if len(candidates) > 1:
-            notes.append(f"Test images come from {folder.name}/; validation images from train/.")
-        return _by_subfolder(folder, notes)
-    folder = candidates[-1]  # ImageNet's test/ has no public labels, so val/ stands in for it
-    return label_flat_folder(folder, list_images(folder), set(train), notes)
+def _test_photos(test: Folder, train: Folder, notes: list[str]) -> ByCategory:
+    categories = {folder.name for folder in train.folders}
+    if not test.count:
+        raise VizattnError(f"The test folder {test.path} holds no photo. Add some, or remove it.")
+    if is_by_category(test, train):
+        return _by_category(test)
+    if len(test.filled) > 1:
+        raise VizattnError(
+            f"No folder in {test.path} ({first_few([f.name for f in test.filled], 3)}) is named "
+            f"as a category in {train.path} is ({first_few(sorted(categories), 3)}). Rename them, "
+            "or name other folders with -p train_folder NAME -p test_folder NAME."
+        )
+    return label_flat_folder(test.path, test.all_photos(), categories, notes)
 
 
-def _hold_out(photos: ByCategory, share: float) -> tuple[ByCategory, ByCategory]:
+def _hold_out(
+    photos: ByCategory, share: float, contents: dict[Path, Content]
+) -> tuple[ByCategory, ByCategory]:
     """Split by a hash of each name, which is arbitrary but the same on every machine."""
-    train, test = {}, {}
+    train: ByCategory = {category: [] for category in photos}
+    test: ByCategory = {category: [] for category in photos}
+    sides: dict[int | Path, ByCategory] = {}  # copies follow the first of them
     for category, paths in photos.items():
-        shuffled = sorted(paths, key=lambda path: content_key(_nfc(path.stem)))
         count = min(max(1, round(share * len(paths))), len(paths) - 1)
-        test[category], train[category] = shuffled[:count], shuffled[count:]
+        for path in sorted(paths, key=lambda path: content_key(nfc(path.stem))):
+            side = test if len(test[category]) < count else train
+            sides.setdefault(contents[path].digest or path, side)[category].append(path)
     return train, test
 
 
-def _by_subfolder(folder: Path, notes: list[str]) -> ByCategory:
-    if loose := [path.name for path in sorted(folder.iterdir()) if _is_image(path.name)]:
+def _leaks(
+    train: list[Path], test: list[Path], contents: dict[Path, Content], root: Path
+) -> list[str]:
+    trained_on = {contents[path].digest for path in train} - {0}
+    copies = [path for path in test if contents[path].digest in trained_on]
+    if not copies:
+        return []
+    names = first_few([relative(path.parent, root) + path.name for path in copies], 3)
+    return [
+        f"{LEAK}: {len(copies):,} of {len(test):,} ({names}). Accuracy on them says nothing of "
+        "new photos, so the results are too good. Remove them from one side."
+    ]
+
+
+def _passed_over(layout: Layout, root: Path) -> list[str]:
+    """A note for each kind of thing that the study will not use."""
+    notes = []
+    splits = [split for split in (layout.train, layout.test) if split]
+    unused = [folder for around in layout.unused for folder in around.folders]
+    if unused:
+        counted = [f"{relative(f.path, root)} ({f.count:,} photos)" for f in unused]
+        notes.append(f"Folders that are not used: {first_few(counted)}.")
+    sorted_splits = [split for split in splits if is_by_category(split, layout.train)]
+    if loose := [path.name for folder in sorted_splits + layout.unused for path in folder.photos]:
         notes.append(f"Left out, as they lie in no category's folder: {first_few(loose)}.")
-    return {_category(sub): list_images(sub) for sub in _subfolders(folder)}
-
-
-def _category(folder: Path) -> str:
-    return _nfc(folder.name)
-
-
-def _nfc(name: str) -> str:
-    return unicodedata.normalize("NFC", name)  # macOS spells accents as two characters
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in {"__MACOSX", "__pycache__", "@eaDir"}
-
-
-def _is_image(name: str) -> bool:
-    return not _is_litter(name) and name[name.rfind(".") :].lower() in SUFFIXES
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    entries = os.scandir(folder)
-    return sorted(folder / e.name for e in entries if e.is_dir() and not _is_litter(e.name))
-
-
-def list_images(folder: Path) -> list[Path]:
-    """Every image below `folder`, in natural order, so that `_9` comes before `_10`."""
-
-    def walk(current: Path, seen: frozenset[Path]) -> Iterator[Path]:
-        if (real := current.resolve()) in seen:  # a link back to a parent
-            return
-        for entry in os.scandir(current):
-            if entry.is_dir() and not _is_litter(entry.name):
-                yield from walk(current / entry.name, seen | {real})
-            elif _is_image(entry.name):
-                yield current / entry.name
-
-    def natural(path: Path) -> tuple[str, str]:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name), str(path)
-
-    return sorted(walk(folder, frozenset({folder.parent.resolve()})), key=natural)
+    others = (name for split in splits for folder in split.walk() for name in folder.others)
+    if suffixes := Counter(Path(name).suffix.lower() or "without one" for name in others):
+        counted = [f"{count:,} {suffix}" for suffix, count in suffixes.most_common()]
+        notes.append(f"Files passed over for their suffix: {first_few(counted)}.")
+    if pooled := [folder for folder in layout.train.folders if len(folder.filled) > 1]:
+        inner = first_few([relative(folder.path, root) for folder in pooled[0].filled], 3)
+        notes.append(f"Photos in folders within a category, such as {inner}, are pooled.")
+    return notes

@@ -1,12 +1,13 @@
 """Reading one photo as RGB, whatever its name says."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from tqdm import tqdm
 
 from vizattn_core import limits
@@ -15,25 +16,105 @@ from vizattn_core.errors import VizattnError
 # Named, because some of Pillow's other readers start outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 SKIP_HELP = "Mend or remove it, or skip such files with -p skip_unreadable true."
+# By EXIF orientation. ImageOps.exif_transpose also rewrites the tags, and fails on mistyped ones.
+TURNS = {
+    "2": Image.Transpose.FLIP_LEFT_RIGHT,
+    "3": Image.Transpose.ROTATE_180,
+    "4": Image.Transpose.FLIP_TOP_BOTTOM,
+    "5": Image.Transpose.TRANSPOSE,
+    "6": Image.Transpose.ROTATE_270,
+    "7": Image.Transpose.TRANSVERSE,
+    "8": Image.Transpose.ROTATE_90,
+}
+DARK = 16  # of 256: 16-bit pixels that all lie below it may be 8-bit or 12-bit values
 
 
 def read_image(path: Path) -> Image.Image:
+    """The photo as a viewer shows it: upright, and on white where it is transparent."""
+    with _opened(path) as image:
+        shown = _as_shown(image, path)
+        turn = TURNS.get(str(image.getexif().get(ExifTags.Base.Orientation)))
+        return shown if turn is None else shown.transpose(turn)
+
+
+def needs_conversion(path: Path) -> bool:
+    """Whether merely dropping the photo's transparency, or its low bits, would misread it."""
+    special = False
+    try:
+        with _opened(path) as image:
+            special = _is_deep(image) or image.has_transparency_data
+            return special and _as_shown(image, path).tobytes() != _opaque(image).tobytes()
+    except VizattnError:
+        return special
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
     limits.check_file(path, limits.IMAGE_BYTES, "photo")
     too_large = VizattnError(f"{path} has more pixels than the limit of {limits.IMAGE_PIXELS:,}.")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise too_large
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-            return upright.convert("RGB")
+            if max(image.size) > limits.IMAGE_ASPECT * min(image.size):
+                raise VizattnError(
+                    f"{path} is {image.width:,} × {image.height:,} pixels, and one side may be at "
+                    f"most {limits.IMAGE_ASPECT} times the other."
+                )
+            yield image
+    except VizattnError:
+        raise
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
-        raise VizattnError(f"{path} is empty, or is none of {', '.join(FORMATS)}.") from None
-    except (OSError, SyntaxError, ValueError) as error:
+        raise VizattnError(
+            f"{path} is empty, or is no 8-bit or 16-bit image in {', '.join(FORMATS)}."
+        ) from None
+    except Exception as error:  # Pillow's readers raise all kinds on a damaged file
         raise VizattnError(f"{path} cannot be read: {error}.") from None
+
+
+def _is_deep(image: ImageFile.ImageFile) -> bool:
+    """Whether it has over 8 bits a channel. Ask before loading, which cuts colour down to 8."""
+    stored_as = "".join(str(tile[3]) for tile in image.tile)
+    return image.mode[0] in "IF" or any(f";16{order}" in stored_as for order in "BLN")
+
+
+def _as_shown(image: ImageFile.ImageFile, path: Path) -> Image.Image:
+    deep = _is_deep(image)
+    # Pillow scales a deep PGM to 16 bits, and calls that mode I too.
+    if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+        raise VizattnError(
+            f"{path} has float, signed or 32-bit pixels, which do not say what value is white. "
+            "Save it with 8 bits a channel."
+        )
+    shown = _opaque(image)
+    alpha = _alpha(image) if image.has_transparency_data else None
+    if alpha:
+        shown = Image.composite(shown, Image.new("RGB", image.size, "white"), alpha)
+    if deep and any(np.asarray(layer).max() < DARK for layer in (shown, alpha) if layer):
+        raise VizattnError(
+            f"{path} has 16-bit pixels that are nearly all zero, so they may be 8-bit or 12-bit "
+            "values. Save it with 8 bits a channel, or scale it to 65,535."
+        )
+    if alpha and not alpha.getcolors(1) and shown.getcolors(1):
+        raise VizattnError(
+            f"{path} is white on a transparent background, so it vanishes when laid on white. "
+            "Save it with a background."
+        )
+    return shown
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")
+
+
+def _alpha(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):
+        return Image.fromarray(np.asarray(image) != image.info["transparency"]).convert("L")
+    return image.convert("RGBA").getchannel("A")
 
 
 def find_unreadable(paths: Iterable[Path]) -> list[str]:
