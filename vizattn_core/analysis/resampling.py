@@ -23,6 +23,9 @@ class Estimate(NamedTuple):
     high: float
 
 
+MISSING = Estimate(np.nan, np.nan, np.nan)
+
+
 class Draws(NamedTuple):
     """A statistic under each of a `Resampler`'s weightings. The first is the data as they are."""
 
@@ -53,7 +56,7 @@ class Resampler:
         rng, counts = np.random.default_rng(seed), np.bincount(labels)
         chosen = np.array([np.isin(np.arange(len(counts)), one) for one in members])
         self.inside = chosen[:, labels]  # (sets, images)
-        self._sizes = chosen.sum(1)
+        self.weightings, self._sizes = 1 + 2 * draws, chosen.sum(1)
         images = rng.standard_exponential((len(labels), draws), np.float32)
         totals = sparse.csr_array(labels == np.arange(len(counts))[:, None]) @ images
         categories = counts[:, None] * rng.standard_exponential(totals.shape)
@@ -81,24 +84,33 @@ class Resampler:
             plain, resampled = kept.sum(1, dtype=float) / used.sum(1), sums / totals
         return np.vstack([plain, resampled.T, np.tile(plain, (resampled.shape[1], 1))])
 
-    def fit(
-        self, y: np.ndarray, *xs: ArrayLike, rows: ArrayLike = True, weights: ArrayLike = 1
-    ) -> list[Draws]:
+    def solve(
+        self, y: np.ndarray, x: np.ndarray, sets: np.ndarray, weights: ArrayLike = 1
+    ) -> Draws:
+        """Least squares under every weighting at once, as (weightings, columns).
+
+        `y` is (weightings, sets), `x` is (1 or weightings, sets, columns), and `sets` numbers them.
+        Those with a missing value are left out.
+        """
+        used, columns = np.isfinite(x).all((0, 2)) & np.isfinite(y).all(0), x.shape[2]
+        x, count = x[:, used], len(set(self._distinct[sets[used]]))
+        if not count or np.linalg.matrix_rank(x[0], rtol=1e-9) < columns:
+            return Draws(np.full((len(y), columns), np.nan), 0, columns)
+        weighted = x.mT * (self._set_weights[:, sets] * np.asarray(weights))[:, None, used]
+        fitted = np.linalg.solve(weighted @ x, weighted @ y[:, used, None])[..., 0]
+        return Draws(fitted, count, columns, float(np.median(self._sizes[sets[used]])))
+
+    def fit(self, y: np.ndarray, *xs: ArrayLike, rows: ArrayLike = True) -> list[Draws]:
         """Least squares of `y`, from `means`, on the sets' properties: intercept, then slopes.
 
         Each of `xs` is (sets,) and stays fixed, or comes from `means` and is resampled with `y`.
-        `rows` marks the sets to use. Those with a missing value are left out.
+        `rows` marks the sets to use.
         """
         columns = [np.ones((1, y.shape[1])), *(np.asarray(x, dtype=float) for x in xs)]
-        x = np.stack(np.broadcast_arrays(*columns), axis=-1)  # (1 or weightings, sets, columns)
-        used = np.asarray(rows) & np.isfinite(x).all((0, 2)) & np.isfinite(y).all(0)
-        x, count = x[:, used], len(set(self._distinct[used]))
-        if not count or np.linalg.matrix_rank(x[0], rtol=1e-9) < len(columns):
-            return [Draws(np.full(len(y), np.nan), 0, len(columns))] * len(columns)
-        weighted = x.mT * (self._set_weights * np.asarray(weights))[:, None, used]
-        fitted = np.linalg.solve(weighted @ x, weighted @ y[:, used, None])[..., 0]
-        size = float(np.median(self._sizes[used]))
-        return [Draws(values, count, len(columns), size) for values in fitted.T]
+        x = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        sets = np.flatnonzero(np.broadcast_to(rows, y.shape[1]))
+        draws = self.solve(y[:, sets], x[:, sets], sets)
+        return [draws._replace(values=values) for values in draws.values.T]
 
     def average(self, y: np.ndarray, rows: ArrayLike = True) -> Estimate:
         """The mean over sets."""
