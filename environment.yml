@@ -15,6 +15,7 @@ dependencies:
   - numpy>=2
   - pandas>=2.2
   - papermill>=2.6
+  - patsy>=1
   - pillow>=10
   - platformdirs>=4
   - plotly>=6
@@ -27,7 +28,7 @@ dependencies:
   - scikit-learn>=1.5
   - scipy>=1.13
   - sphinxcontrib-bibtex>=2.5
-  - statsmodels>=0.14
+  - statsmodels>=0.15
   - timm>=1.0.15
   - torchvision>=0.21
   - tqdm>=4.66

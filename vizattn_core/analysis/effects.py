@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vizattn_core.analysis import published
-from vizattn_core.analysis.regression import fisher_interval, property_values, regress
+from vizattn_core.analysis.regression import fisher_interval, fit_gain
 
 
 def standardised(slope: float, r2: float, n: int) -> dict[str, float]:
@@ -22,7 +22,7 @@ def run_effects(networks: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name in published.PROPERTIES:
         if len(family := networks[networks.family == name]):
-            fit = regress(property_values(family, name), family.delta_in)
+            fit = fit_gain(family, name)
             rows.append({"property": name, **standardised(fit.slope, fit.r2, fit.n)})
     return pd.DataFrame(rows)
 

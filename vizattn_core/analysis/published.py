@@ -69,6 +69,14 @@ def load_published(folder: Path) -> pd.DataFrame:
     )
 
 
+def family(folder: Path | None, name: str) -> pd.DataFrame | None:
+    """The author's networks of one family of sets, if there is a folder of his results."""
+    if folder is None:
+        return None
+    networks = load_published(folder)
+    return networks[networks.family == name]
+
+
 def class_indices() -> dict[str, int]:
     """Each ImageNet category's place among a model's outputs, which is the rank of its id."""
     ids = sorted(id for id, concept in wordnet.concepts().items() if concept.in_imagenet)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from math import nan
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+import scipy  # its submodules load on first use, and scipy.stats takes a second
 from numpy.typing import ArrayLike
-from scipy import stats
 
 LEVEL = 0.95
 
@@ -60,26 +61,47 @@ def regress(x: ArrayLike, y: ArrayLike) -> Regression:
         flat |= {"x_mean": x.mean(), "x_variance": x.var()}
         return Regression(n, slope=0, slope_low=0, slope_high=0, **flat)
 
-    line, t = stats.linregress(x, y), stats.t.ppf((1 + LEVEL) / 2, n - 2)
-    rho, tau = stats.spearmanr(x, y), stats.kendalltau(x, y)
+    line, t = scipy.stats.linregress(x, y), scipy.stats.t.ppf((1 + LEVEL) / 2, n - 2)
+    rho, tau = scipy.stats.spearmanr(x, y), scipy.stats.kendalltau(x, y)
     # Fisher's z, with the variances of Bonett and Wright for ρ and of Fieller et al. for τ.
     rho_variance = (1 + rho.statistic**2 / 2) / (n - 3) if n > 3 else nan
     tau_variance = 0.437 / (n - 4) if n > 4 else nan
-    values = (
-        *(rho.statistic, rho.pvalue, *fisher_interval(rho.statistic, rho_variance)),
-        *(tau.statistic, tau.pvalue, *fisher_interval(tau.statistic, tau_variance)),
-        *(line.intercept + sign * t * line.intercept_stderr for sign in (0, -1, 1)),
-        *(line.slope + sign * t * line.stderr for sign in (0, -1, 1)),
-        *(line.pvalue, line.rvalue**2, x.mean(), x.var()),
+    rho_low, rho_high = fisher_interval(rho.statistic, rho_variance).tolist()
+    tau_low, tau_high = fisher_interval(tau.statistic, tau_variance).tolist()
+    return Regression(
+        n=n,
+        rho=float(rho.statistic),
+        rho_p=float(rho.pvalue),
+        rho_low=rho_low,
+        rho_high=rho_high,
+        tau=float(tau.statistic),
+        tau_p=float(tau.pvalue),
+        tau_low=tau_low,
+        tau_high=tau_high,
+        intercept=float(line.intercept),
+        intercept_low=float(line.intercept - t * line.intercept_stderr),
+        intercept_high=float(line.intercept + t * line.intercept_stderr),
+        slope=float(line.slope),
+        slope_low=float(line.slope - t * line.stderr),
+        slope_high=float(line.slope + t * line.stderr),
+        slope_p=float(line.pvalue),
+        r2=float(line.rvalue**2),
+        x_mean=float(x.mean()),
+        x_variance=float(x.var()),
     )
-    return Regression(n, *map(float, values))
 
 
 def fisher_interval(correlation: float, variance: float) -> np.ndarray:
     centre = np.arctanh(np.clip(correlation, -1 + 1e-12, 1 - 1e-12))
-    return np.tanh(centre + np.array([-1, 1]) * stats.norm.ppf((1 + LEVEL) / 2) * variance**0.5)
+    margin = NormalDist().inv_cdf((1 + LEVEL) / 2) * variance**0.5
+    return np.tanh([centre - margin, centre + margin])
 
 
 def property_values(table: pd.DataFrame, name: str) -> pd.Series:
     """A property as the thesis regresses on it: size in doublings, the others as they are."""
     return np.log2(table[name].astype(float)) if name == "size" else table[name]
+
+
+def fit_gain(table: pd.DataFrame, name: str) -> Regression:
+    """The in-set gain regressed on a property."""
+    return regress(property_values(table, name), table.delta_in)

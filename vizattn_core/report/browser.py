@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,11 +27,12 @@ EXAMPLES = 3  # of each kind for each set, while the photos fit
 
 
 class Browser:
-    """`sets` has a row a network, with its controls; `members` has a row a member of each."""
+    """`sets` is the networks' `control_table`. `members` has a row a member of each."""
 
-    def __init__(self, study: Study, networks: Sequence[Network]) -> None:
-        self.study, self.networks = study, networks
-        self.sets = control_table(study, networks)
+    def __init__(
+        self, study: Study, networks: Sequence[Network], sets: pd.DataFrame | None = None
+    ) -> None:
+        self.study, self.networks, self._sets = study, networks, sets
         self._scores = [member_scores(*self._answers(network)) for network in networks]
         self._with_photos = study.settings.photos and study.test_photo(0) is not None
         self.notes = []
@@ -38,6 +40,11 @@ class Browser:
             self.notes.append(
                 "A bank holds no photos. To see examples, give the images with --data."
             )
+
+    @cached_property
+    def sets(self) -> pd.DataFrame:
+        # Notebooks written for 1.0.0 give no table, and expect to find it here.
+        return control_table(self.study, self.networks) if self._sets is None else self._sets
 
     @property
     def members(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Tables that set this run beside the thesis."""
+"""Tables that set this run beside the thesis. `fits` holds a fit for each property."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from vizattn_core.analysis import published
+from vizattn_core.analysis.formulas import Effect, Fit, effect
 from vizattn_core.analysis.regression import Regression
-from vizattn_core.report import prose
+from vizattn_core.report import prose, verdicts
 from vizattn_core.study import Network, Study
 
 HEADINGS = {
@@ -23,24 +24,28 @@ HEADINGS = {
 }
 
 
-def beside(fits: Mapping[str, Regression], printed: pd.DataFrame) -> pd.DataFrame:
+def _effects(fits: Mapping[str, Fit]) -> list[tuple[str, Effect]]:
+    return [(name, effect(fit, name)) for name, fit in fits.items()]
+
+
+def beside(fits: Mapping[str, Fit], printed: pd.DataFrame) -> pd.DataFrame:
     """One of the thesis's tables, with this run's row above each printed one."""
     rows = []
-    for name, fit in fits.items():
+    for name, fit in _effects(fits):
         ours = {column: getattr(fit, column) for column in printed}
         rows.append({"property": name, "source": "this run", **ours})
         rows.append({"property": name, "source": "thesis", **printed.loc[name]})
     return pd.DataFrame(rows).astype({"n": int}).rename(columns=HEADINGS)
 
 
-def statistics(fits: Mapping[str, Regression]) -> pd.DataFrame:
+def statistics(fits: Mapping[str, Fit]) -> pd.DataFrame:
     """A row a property, with every statistic of its regression."""
     names = [field.name for field in fields(Regression) if field.repr]
-    rows = ([name, *(getattr(fit, key) for key in names)] for name, fit in fits.items())
+    rows = ([name, *(getattr(fit, key) for key in names)] for name, fit in _effects(fits))
     return pd.DataFrame(rows, columns=["property", *names])
 
 
-def uncertainty(fits: Mapping[str, Regression]) -> pd.DataFrame:
+def uncertainty(fits: Mapping[str, Fit]) -> pd.DataFrame:
     """Each coefficient with its 95% interval and p value."""
     return pd.DataFrame(
         {
@@ -51,24 +56,22 @@ def uncertainty(fits: Mapping[str, Regression]) -> pd.DataFrame:
             "high": getattr(fit, f"{key}_high"),
             "test": prose.p_value(getattr(fit, f"{key}_p", np.nan)),
         }
-        for name, fit in fits.items()
+        for name, fit in _effects(fits)
         for key in ("rho", "tau", "intercept", "slope")
     )
 
 
-def agreement(fits: Mapping[str, Regression]) -> str:
+def agreement(fits: Mapping[str, Fit]) -> str:
     """Which of the thesis's three directions this run finds, in plain text."""
     groups: dict[str, list[str]] = {}
-    for name, fit in fits.items():
-        sign = int(fit.slope_low > 0) - int(fit.slope_high < 0)
-        verdict = (
-            "no clear trend",
-            "the thesis's direction",
-            "the opposite of the thesis's direction",
-        )
-        groups.setdefault(verdict[sign * int(np.sign(published.TABLE_3.slope[name]))], []).append(
-            name
-        )
+    for name, fit in _effects(fits):
+        words = ["the thesis's direction", "the opposite of the thesis's direction"]
+        above, below = words if published.TABLE_3.slope[name] > 0 else reversed(words)
+        slope = (fit.slope, fit.slope_low, fit.slope_high)
+        verdict = verdicts.by_sign(slope, above, below, "no clear trend")
+        if fit.outcome != "delta_in" or not fit.in_formula:
+            verdict = "nothing to set beside the thesis"
+        groups.setdefault(verdict, []).append(name)
     clauses = [f"{verdict} for {prose.listing(names)}" for verdict, names in groups.items()]
     return f"This run finds {', and '.join(clauses)}."
 

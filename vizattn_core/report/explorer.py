@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from scipy.spatial.distance import cdist
 
-from vizattn_core.analysis.embedding import nearest
+from vizattn_core.analysis.embedding import map_distances, nearest
 from vizattn_core.data.wordnet import ancestors
 from vizattn_core.report import style
 from vizattn_core.report.plots import add_points
@@ -41,7 +40,7 @@ def explorer(
 
     def describe(perplexity: float, points: np.ndarray) -> dict[str, object]:
         # A category is its own rank 0, so its nearest on the map has rank 1.
-        ranks = cdist(points, points).argsort(axis=1, kind="stable").argsort(axis=1)
+        ranks = map_distances(points).argsort(axis=1, kind="stable").argsort(axis=1)
         x, y = points.astype(float).round(2).T.tolist()
         on_map = np.take_along_axis(ranks, neighbours, axis=1)
         return {"perplexity": perplexity, "x": x, "y": y, "ranks": on_map.tolist()}

@@ -1,37 +1,56 @@
-"""The figures of one family of category sets. Each point names its set's members on hover."""
+"""Figures of a results table. Each is a Plotly figure, whose points name their members on hover.
+
+    plots.scatter(table, x="size", y=["delta_in", "delta_out"])
+    plots.fitted(smf.ols("delta_in ~ difficulty", table).fit(), x="difficulty", color="similarity")
+
+`thesis` is `published.family(...)`: the author's own networks, to draw in grey.
+"""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from vizattn_core.analysis import published
+from vizattn_core.analysis import formulas, published
 from vizattn_core.analysis.regression import Regression, property_values
 from vizattn_core.data.wordnet import category_name
+from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.report import style
-from vizattn_core.study import Network, Study
+
+if TYPE_CHECKING:
+    from vizattn_core.sets import Categories
+    from vizattn_core.study import Network, Study
 
 AXES = {"difficulty": "Difficulty", "size": "Size (categories)", "similarity": "Visual similarity"}
 SIDES = {"in-set": "delta_in", "out-of-set": "delta_out"}
 GAIN = "Gain in in-set accuracy"
+TITLES = AXES | {"delta_in": GAIN, "delta_out": "Change in out-of-set accuracy"}
+# The key of `style.COLORS` for a column.
+MEANINGS = {name: name for name in AXES} | {
+    f"{kind}_{side}": meaning
+    for kind in ("delta", "attn")
+    for side, meaning in (("in", "in-set"), ("out", "out-of-set"))
+}
+BASELINES = {"base_in": ("baseline, in-set", "dash"), "base_out": ("baseline, out-of-set", "dot")}
+Columns = str | Sequence[str]
 
 
 def hover_texts(table: pd.DataFrame, limit: int = 24) -> list[str]:
     """For each row of a results table, its set's name and its first members."""
+    members = table.get("categories", [""] * len(table))
     return [
         f"<b>{style.label(name)}</b><br>"
         + style.hover_list(list(map(category_name, ids.split())), limit)
-        for name, ids in zip(table["set"], table.categories, strict=True)
+        for name, ids in zip(table.get("set", table.index), members, strict=True)
     ]
 
 
 def property_figure(name: str, y: str, title: str = "", **layout: Any) -> go.Figure:
-    """An empty figure with a property along x, where each doubling of size is one step."""
-    figure = style.figure(AXES[name], y, title, **layout)
+    """An empty figure with a column along x, where each doubling of size is one step."""
+    figure = style.figure(_title([name]), y, title, **layout)
     return figure.update_xaxes(type="log", dtick=np.log10(2)) if name == "size" else figure
 
 
@@ -50,178 +69,285 @@ def add_points(
     )
 
 
+def scatter(
+    table: pd.DataFrame,
+    x: str,
+    y: Columns,
+    color: str | None = None,
+    thesis: pd.DataFrame | None = None,
+    **layout: Any,
+) -> go.Figure:
+    """A point a set, for each column of `y`. The baseline's accuracies are drawn as lines."""
+    columns, hover = _columns(table, y), hover_texts(table)
+    _columns(table, x)
+    figure = property_figure(x, _title(columns), **layout)
+    for number, column in enumerate(columns):
+        if column in BASELINES:
+            name, dash = BASELINES[column]
+            line = {"color": style.COLORS["baseline"], "dash": dash, "width": 1.5}
+            rows = table.sort_values(x)
+            figure.add_scatter(
+                x=list(rows[x]), y=list(rows[column]), mode="lines", name=name, line=line
+            )
+            continue
+        meaning = MEANINGS.get(column, "attention")
+        add_points(figure, table[x], table[column], hover, meaning, _legend(column, columns))
+        if column not in MEANINGS:
+            figure.data[-1].marker.color = style.SERIES[number % len(style.SERIES)]
+        _color_by(figure, table, color)
+        if thesis is not None and {x, column} <= set(thesis):
+            _add_thesis(figure, thesis[x], thesis[column], hover_texts(thesis), meaning)
+    return figure
+
+
+def panels(table: pd.DataFrame, by: str, **arguments: Any) -> list[go.Figure]:
+    """`scatter` for each value of the column `by`, on one y axis."""
+    figures = [scatter(rows, title=title, **arguments) for title, rows in _groups(table, by)]
+    style.share_y(figures)
+    return figures
+
+
+def fitted(
+    fit: formulas.Fit,
+    x: str,
+    color: str | None = None,
+    thesis: pd.DataFrame | None = None,
+    height: int = 340,
+) -> go.Figure:
+    """A formula's outcome against `x`, with its line and band, over the thesis's if that applies.
+
+    The line is the mean prediction as all the sets are given each value of `x` in turn.
+    """
+    outcome = fit.model.endog_names
+    rows = formulas.fitted_rows(fit).assign(**{outcome: fit.model.endog})
+    _columns(rows, x)
+    figure = _with_line(rows, x, outcome, formulas.curve(fit, x), thesis, height)
+    return _color_by(figure, rows, color)
+
+
+def bars(table: pd.DataFrame, x: Columns, thesis: pd.DataFrame | None = None) -> go.Figure:
+    """A row a set, with a bar for each column. Any `low` and `high` are the first's interval."""
+    columns = _columns(table, x)
+    figure = style.figure(_title(columns), height=130 + (14 + 12 * len(columns)) * len(table))
+    for column in columns:
+        figure.add_bar(
+            x=list(table[column]),
+            y=list(map(style.label, table["set"])),
+            hovertext=hover_texts(table),
+            name=_legend(column, columns),
+            orientation="h",
+            marker_color=style.COLORS.get(MEANINGS.get(column, "")),
+            hovertemplate="%{hovertext}<br>%{x:.3~f}<extra></extra>",
+        )
+    if {"low", "high"} <= set(table):
+        value = table[columns[0]]
+        figure.data[0].error_x = {
+            "array": list(table.high - value),
+            "arrayminus": list(value - table.low),
+            "color": style.COLORS["baseline"],
+            "thickness": 1.5,
+            "width": 3,
+        }
+    if thesis is not None and len(shared := thesis[thesis["set"].isin(table["set"])]):
+        for column in (column for column in columns if column in shared):
+            meaning = MEANINGS.get(column, "attention")
+            _add_thesis(figure, shared[column], shared["set"], hover_texts(shared), meaning)
+        outline = {"size": 10, "line": {"width": 2}}  # to show on top of a bar
+        hover = "%{text}<br>%{x:.3~f}<extra></extra>"
+        figure.update_traces({"marker": outline, "hovertemplate": hover}, {"type": "scatter"})
+    figure.update_yaxes(type="category", autorange="reversed", ticklabelstandoff=6)
+    return figure.update_layout(bargap=0.3)
+
+
+def design(table: pd.DataFrame, sorted_sets: int) -> go.Figure:
+    """Each set's difficulty, with the sets of Algorithm 1 told from the sorted ones."""
+    figure = style.figure("Sets, from easiest to hardest", AXES["difficulty"], height=300)
+    table = table.assign(rank=table.difficulty.rank(method="first"))
+    for name, rows in (("sorted", table[:sorted_sets]), ("drawn", table[sorted_sets:])):
+        add_points(figure, rows["rank"], rows.difficulty, hover_texts(rows), "difficulty", name)
+    return figure.update_traces(marker_symbol="x", selector={"name": "drawn"})
+
+
+def held_still(table: pd.DataFrame, varied: str, categories: "Categories") -> list[go.Figure]:
+    """Each property that the design holds fixed, against the one that it varies."""
+    similarity = categories.similarity
+    singles = {
+        "difficulty": 1 - categories.accuracy,
+        "similarity": similarity[~np.eye(len(similarity), dtype=bool)],
+    }
+    figures = []
+    for name in (name for name in AXES if name != varied):
+        figure = property_figure(varied, AXES[name], height=260)
+        add_points(figure, table[varied], table[name], hover_texts(table), varied)
+        if name in singles:
+            mean, spread = float(singles[name].mean()), float(singles[name].std())
+            band = {"fillcolor": style.GRID, "line_width": 0, "layer": "below"}
+            figure.add_hrect(mean - spread, mean + spread, **band)
+        else:
+            figure.update_yaxes(range=[0, 2 * table[name].max()])
+        figures.append(figure)
+    return figures
+
+
+def loss_curves(
+    table: pd.DataFrame, networks: "Sequence[Network]", color: str | None = None
+) -> list[go.Figure]:
+    """Training and validation loss by epoch: two figures for each draw of the design."""
+    figures = []
+    for title, rows in _groups(table.reset_index(drop=True), "repeat"):
+        hovers = hover_texts(rows)
+        for label, curve in (("Training loss", "loss"), ("Validation loss", "val_loss")):
+            figure = style.figure("Epoch", label, title, height=320)
+            shades = _line_colors(figure, rows, color)
+            lines = [
+                go.Scatter(
+                    x0=1,
+                    y=[round(float(loss), 4) for loss in getattr(networks[i], curve)],
+                    mode="lines",
+                    name=style.label(rows["set"][i]),
+                    line={"color": shade, "width": 1.5},
+                    showlegend=color is None,
+                    meta=hover,
+                    hovertemplate="%{meta}<br>epoch %{x}: %{y:.3f}<extra></extra>",
+                )
+                for i, shade, hover in zip(rows.index, shades, hovers, strict=True)
+            ]
+            figures.append(figure.add_traces(lines).update_yaxes(rangemode="tozero"))
+    return figures
+
+
+def _with_line(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    line: pd.DataFrame,
+    thesis: pd.DataFrame | None,
+    height: int,
+) -> go.Figure:
+    figure = property_figure(x, _title([y]), height=height).update_yaxes(rangemode="tozero")
+    if y == "delta_in" and x in published.SPANS:
+        span, printed = pd.DataFrame({x: published.SPANS[x]}), published.TABLE_3.loc[x]
+        figure.add_scatter(
+            x=list(span[x]),
+            y=list(printed.intercept + printed.slope * property_values(span, x)),
+            mode="lines",
+            name="thesis, as printed",
+            line={"color": style.COLORS["thesis"], "dash": "dash"},
+            hoverinfo="name",
+        )
+    if thesis is not None and {x, y} <= set(thesis):
+        hover = hover_texts(thesis)
+        add_points(figure, thesis[x], thesis[y], hover, "thesis", "thesis, each network")
+    meaning = MEANINGS.get(x, "attention")
+    grid, color = list(line[x]), style.COLORS[meaning]
+    quiet = {"mode": "lines", "showlegend": False, "hoverinfo": "skip"}
+    band = {"fill": "toself", "fillcolor": style.translucent(color), "line_width": 0}
+    figure.add_scatter(x=grid + grid[::-1], y=[*line.low, *line.high[::-1]], **band, **quiet)
+    figure.add_scatter(x=grid, y=list(line.value), line_color=color, **quiet)
+    return add_points(figure, table[x], table[y], hover_texts(table), meaning, "this run")
+
+
 def _add_thesis(figure: go.Figure, x: Any, y: Any, hover: Any, meaning: str) -> None:
     """The thesis's networks: grey, hollow, and in the shape of `meaning`."""
     add_points(figure, x, y, hover, "thesis", f"thesis, {meaning}")
     figure.data[-1].marker.symbol = f"{style.marker(meaning)['symbol']}-open"
 
 
-class Plots:
-    """The figures of `table`, which is `Study.table` for the sets of one `family`."""
+def _columns(table: pd.DataFrame, names: Columns) -> list[str]:
+    columns = [names] if isinstance(names, str) else list(names)
+    for name in columns:
+        if name not in table:
+            hint = did_you_mean(name, list(map(str, table)), 1)
+            raise VizattnError(f"The table has no column {name!r}.{hint}")
+    return columns
 
-    def __init__(self, study: Study, table: pd.DataFrame, family: str) -> None:
-        self.study, self.categories, self.family = study, study.categories, family
-        self.table = table.assign(hover=hover_texts(table)).reset_index(drop=True)
-        self.thesis = None
-        if folder := study.settings.published:
-            thesis = published.load_published(folder).query("family == @family")
-            self.thesis = thesis.assign(hover=hover_texts(thesis))
+
+def _title(columns: list[str]) -> str:
+    if len(columns) > 1 and all(column.startswith("delta_") for column in columns):
+        return "Change in accuracy"
+    if all(column.startswith(("attn_", "base_")) for column in columns):
+        return "Accuracy"
+    return ", ".join(TITLES.get(column) or style.label(column) for column in columns)
+
+
+def _legend(column: str, columns: list[str]) -> str:
+    """A column's meaning, unless another of `columns` has the same."""
+    meanings = [MEANINGS.get(one) for one in columns]
+    unique = column in MEANINGS and meanings.count(MEANINGS[column]) == 1
+    return MEANINGS[column] if unique else style.label(column)
+
+
+def _groups(table: pd.DataFrame, by: str) -> list[tuple[str, pd.DataFrame]]:
+    groups = list(table.groupby(_columns(table, by)[0]))
+    if by != "repeat":
+        return [(style.label(f"{by}: {value}"), rows) for value, rows in groups]
+    many = len(groups) > 1
+    return [(f"Draw {n} of {len(groups)}" * many, rows) for n, (_, rows) in enumerate(groups, 1)]
+
+
+def _color_key(table: pd.DataFrame, column: str) -> dict[str, Any]:
+    """A marker's colours by a column of numbers, with their key."""
+    if not pd.api.types.is_numeric_dtype(table[_columns(table, column)[0]]):
+        raise VizattnError(f"color needs a column of numbers, and {column!r} is not one.")
+    title = "log₂ size" if column == "size" else style.label(column)
+    return {
+        "color": np.nan_to_num(property_values(table, column).astype(float)).tolist(),
+        "colorscale": style.SEQUENTIAL,
+        "colorbar": {"title": {"text": title, "side": "right", "font": {"size": 13}}}
+        | style.COLORBAR,
+    }
+
+
+def _color_by(figure: go.Figure, table: pd.DataFrame, column: str | None) -> go.Figure:
+    """Colour the points that were added last."""
+    if column is not None:
+        figure.data[-1].marker.update(_color_key(table, column))
+    return figure
+
+
+def _line_colors(figure: go.Figure, table: pd.DataFrame, column: str | None) -> list[str]:
+    """A colour a row. A line cannot show a key, so `figure` gets an empty trace that does."""
+    if column is None:
+        return [style.SERIES[i % len(style.SERIES)] for i in range(len(table))]
+    key = _color_key(table, column)
+    values = np.array(key["color"])
+    key["color"] = [values.min(), values.max()]
+    figure.add_scatter(x=[None], y=[None], mode="markers", marker=key, showlegend=False)
+    return sample_colorscale(
+        style.SEQUENTIAL, list((values - values.min()) / (np.ptp(values) or 1))
+    )
+
+
+class Plots:
+    """The functions above, as notebooks written for 1.0.0 call them."""
+
+    def __init__(self, study: "Study", table: pd.DataFrame, family: str) -> None:
+        self.study, self.table, self.family = study, table, family
+        self.thesis = published.family(study.settings.published, family)
 
     def design(self, sorted_sets: int) -> go.Figure:
-        """Each set's difficulty, with the sets of Algorithm 1 told from the sorted ones."""
-        figure = style.figure("Sets, from easiest to hardest", AXES["difficulty"], height=300)
-        table = self.table.assign(rank=self.table.difficulty.rank(method="first"))
-        blocks, drawn = table[:sorted_sets], table[sorted_sets:]
-        add_points(figure, blocks["rank"], blocks.difficulty, blocks.hover, "difficulty", "sorted")
-        add_points(figure, drawn["rank"], drawn.difficulty, drawn.hover, "difficulty", "drawn")
-        return figure.update_traces(marker_symbol="x", selector={"name": "drawn"})
+        return design(self.table, sorted_sets)
 
     def held_still(self) -> list[go.Figure]:
-        """Each property that the design holds fixed, against the one that it varies."""
-        similarity = self.categories.similarity
-        singles = {
-            "difficulty": 1 - self.categories.accuracy,
-            "similarity": similarity[~np.eye(len(similarity), dtype=bool)],
-        }
-        figures = []
-        for name in (name for name in AXES if name != self.family):
-            figure = self._scatter(AXES[name], self.table, {self.family: name}, height=260)
-            if name in singles:
-                mean, spread = float(singles[name].mean()), float(singles[name].std())
-                band = {"fillcolor": style.GRID, "line_width": 0, "layer": "below"}
-                figure.add_hrect(mean - spread, mean + spread, **band)
-            else:
-                figure.update_yaxes(range=[0, 2 * self.table[name].max()])
-            figures.append(figure)
-        return figures
+        return held_still(self.table, self.family, self.study.categories)
 
     def accuracy(self) -> go.Figure:
-        """In-set and out-of-set accuracy, before and after training."""
-        figure = self._scatter(
-            "Accuracy", self.table, {"in-set": "attn_in", "out-of-set": "attn_out"}
-        )
-        table = self.table.sort_values(self.family)
-        for side, column, dash in (
-            ("in-set", "base_in", "dash"),
-            ("out-of-set", "base_out", "dot"),
-        ):
-            line = {"color": style.COLORS["baseline"], "dash": dash, "width": 1.5}
-            x, y = list(table[self.family]), list(table[column])
-            figure.add_scatter(x=x, y=y, mode="lines", name=f"baseline, {side}", line=line)
-        return figure
+        return scatter(self.table, self.family, ["attn_in", "attn_out", *BASELINES])
 
     def change(self) -> list[go.Figure]:
-        """The change in both accuracies: a figure for each repeat of the experiment."""
-        figures = [
-            self._scatter("Change in accuracy", rows, SIDES, title=title)
-            for title, rows in self._repeats()
-        ]
-        if (thesis := self.thesis) is not None:
-            for (side, column), figure in product(SIDES.items(), figures):
-                _add_thesis(figure, thesis[self.family], thesis[column], thesis.hover, side)
-        style.share_y(figures)
-        return figures
+        return panels(self.table, "repeat", x=self.family, y=SIDES.values(), thesis=self.thesis)
 
     def regression(self, fit: Regression, height: int = 340) -> go.Figure:
-        """The gain with its least-squares line, over the thesis's line and any of its points."""
-        name = self.family
-        figure = property_figure(name, GAIN, height=height).update_yaxes(rangemode="tozero")
-        span = pd.DataFrame({name: published.SPANS[name]})
-        printed = published.TABLE_3.loc[name]
-        figure.add_scatter(
-            x=list(span[name]),
-            y=list(printed.intercept + printed.slope * property_values(span, name)),
-            mode="lines",
-            name="thesis, as printed",
-            line={"color": style.COLORS["thesis"], "dash": "dash"},
-            hoverinfo="name",
-        )
-        if (thesis := self.thesis) is not None:
-            add_points(
-                figure,
-                thesis[name],
-                thesis.delta_in,
-                thesis.hover,
-                "thesis",
-                "thesis, each network",
-            )
-        table = self.table
-        grid = pd.DataFrame({name: np.linspace(table[name].min(), table[name].max(), 40)})
-        line, low, high = fit.band(property_values(grid, name))
-        x, color = list(grid[name]), style.COLORS[name]
-        quiet = {"mode": "lines", "showlegend": False, "hoverinfo": "skip"}
-        band = {"fill": "toself", "fillcolor": style.translucent(color), "line_width": 0}
-        figure.add_scatter(x=x + x[::-1], y=[*low, *high[::-1]], **band, **quiet)
-        figure.add_scatter(x=x, y=list(line), line_color=color, **quiet)
-        return add_points(figure, table[name], table.delta_in, table.hover, name, "this run")
+        x = self.family
+        line = pd.DataFrame({x: np.linspace(self.table[x].min(), self.table[x].max(), 40)})
+        line["value"], line["low"], line["high"] = fit.band(property_values(line, x))
+        return _with_line(self.table, x, "delta_in", line, self.thesis, height)
 
     def bars(self, title: str, columns: Mapping[str, str]) -> go.Figure:
-        """A row for each set, with a bar for each column, keyed by the meaning of its colour."""
-        table, thesis = self.table, self.thesis
-        figure = style.figure(title, height=130 + (14 + 12 * len(columns)) * len(table))
-        for meaning, column in columns.items():
-            figure.add_bar(
-                x=list(table[column]),
-                y=list(map(style.label, table["set"])),
-                hovertext=list(table.hover),
-                name=meaning,
-                orientation="h",
-                marker_color=style.COLORS[meaning],
-                hovertemplate="%{hovertext}<br>%{x:.3~f}<extra></extra>",
-            )
-        if thesis is not None and len(shared := thesis[thesis["set"].isin(table["set"])]):
-            for meaning, column in columns.items():
-                _add_thesis(figure, shared[column], shared["set"], shared.hover, meaning)
-            outline = {"size": 10, "line": {"width": 2}}  # to show on top of a bar
-            hover = "%{text}<br>%{x:.3~f}<extra></extra>"
-            figure.update_traces({"marker": outline, "hovertemplate": hover}, {"type": "scatter"})
-        figure.update_yaxes(type="category", autorange="reversed", ticklabelstandoff=6)
-        return figure.update_layout(bargap=0.3)
+        figure = bars(self.table, list(columns.values()), self.thesis)
+        for trace, meaning in zip(figure.data, columns, strict=False):
+            trace.update(name=meaning, marker_color=style.COLORS[meaning])
+        return figure.update_layout(xaxis_title=title)
 
-    def loss_curves(self, networks: Sequence[Network]) -> list[go.Figure]:
-        """Training and validation loss by epoch: two figures for each repeat."""
-        figures = []
-        for title, rows in self._repeats():
-            for label, curve in (("Training loss", "loss"), ("Validation loss", "val_loss")):
-                figure = style.figure("Epoch", label, title, height=320)
-                for i, color in zip(rows.index, self._colors(figure, rows), strict=True):
-                    figure.add_scatter(
-                        x0=1,
-                        y=[round(float(loss), 4) for loss in getattr(networks[i], curve)],
-                        mode="lines",
-                        name=style.label(rows["set"][i]),
-                        line={"color": color, "width": 1.5},
-                        showlegend=self.family not in AXES,
-                        meta=rows.hover[i],
-                        hovertemplate="%{meta}<br>epoch %{x}: %{y:.3f}<extra></extra>",
-                    )
-                figures.append(figure.update_yaxes(rangemode="tozero"))
-        return figures
-
-    def _colors(self, figure: go.Figure, rows: pd.DataFrame) -> list[str]:
-        """A colour for each row: by the varied property, for which `figure` gets a key."""
-        if self.family not in AXES:
-            return [style.SERIES[i % len(style.SERIES)] for i in range(len(rows))]
-        values = np.nan_to_num(property_values(rows, self.family))
-        low, high = float(values.min()), float(values.max())
-        title = "log₂ size" if self.family == "size" else self.family
-        key = {"colorscale": style.SEQUENTIAL, "color": [low, high]}
-        key["colorbar"] = {
-            "title": {"text": title, "side": "right", "font": {"size": 13}},
-            **style.COLORBAR,
-        }
-        figure.add_scatter(x=[None], y=[None], mode="markers", marker=key, showlegend=False)
-        return sample_colorscale(style.SEQUENTIAL, list((values - low) / (high - low or 1)))
-
-    def _repeats(self) -> list[tuple[str, pd.DataFrame]]:
-        groups = [rows for _, rows in self.table.groupby("repeat")]
-        titles = [f"Draw {n} of {len(groups)}" for n in range(1, len(groups) + 1)]
-        return list(zip(titles if len(groups) > 1 else [""], groups, strict=True))
-
-    def _scatter(
-        self, y: str, rows: pd.DataFrame, columns: Mapping[str, str], **layout: Any
-    ) -> go.Figure:
-        figure = property_figure(self.family, y, **layout)
-        for meaning, column in columns.items():
-            add_points(figure, rows[self.family], rows[column], rows.hover, meaning)
-        return figure
+    def loss_curves(self, networks: "Sequence[Network]") -> list[go.Figure]:
+        return loss_curves(self.table, networks, self.family if self.family in AXES else None)

@@ -1,79 +1,93 @@
-"""The same few sets trained at several learning rates."""
+"""The same few sets trained at several learning rates, in figures and words.
+
+`runs` is `Study.table` for all of them, with the columns `learning_rate` and `val_loss`.
+"""
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vizattn_core.analysis import checks
 from vizattn_core.analysis.published import LEARNING_RATE
-from vizattn_core.report import prose, statements, style
-from vizattn_core.report.plots import GAIN, hover_texts, property_figure
+from vizattn_core.report import prose, statements, style, verdicts
+from vizattn_core.report.plots import GAIN, add_points, hover_texts, property_figure
 from vizattn_core.study import Network, Study
 
 
+def figures(runs: pd.DataFrame, chosen: float) -> list[go.Figure]:
+    """Validation loss by rate; and the size effect at the thesis's rate and at the chosen one."""
+    means = runs.groupby("learning_rate").val_loss.mean()
+    rates = list(means.index)
+    losses = style.figure("Learning rate", "Mean best validation loss")
+    losses.add_scatter(x=rates, y=list(means), marker=style.marker("attention"))
+    losses.update_xaxes(type="log", tickvals=rates, ticktext=[f"{rate:g}" for rate in rates])
+    gains = property_figure("size", GAIN, showlegend=True).update_yaxes(rangemode="tozero")
+    marked = {LEARNING_RATE: ("baseline", "the thesis's rate"), chosen: ("size", "in force")}
+    for rate, (meaning, name) in marked.items():
+        if len(rows := runs[runs.learning_rate == rate]):
+            hover = hover_texts(rows)
+            add_points(gains, rows["size"], rows.delta_in, hover, meaning, f"{rate:g}, {name}")
+    return [losses, gains.update_traces(mode="lines+markers")]
+
+
+def choice(leads: pd.DataFrame, chosen: float) -> str:
+    """Where the chosen rate stands in `checks.leads` of the validation losses."""
+    if len(leads) == 1:
+        return f"This profile lists no other rates to compare with {chosen:g}."
+    losses = leads.set_index("learning_rate").val_loss
+    best = losses.index[0]
+    rivals = statements.rivals(leads, verdicts.Units(digits=3))
+    lowest = (
+        f"Of {len(losses)} rates, {best:g} has the lowest mean validation loss,"
+        f" {prose.number(losses[best], 3)}"
+    )
+    if best == chosen:
+        return f"{lowest}, and it is the rate in force. {rivals}"
+    return (
+        f"{lowest}. {rivals} The rate in force, {chosen:g},"
+        f" reaches {prose.number(losses[chosen], 3)}."
+    )
+
+
+def thesis_rate(summary: pd.DataFrame, chosen: float, sets: int) -> str:
+    """What the thesis's rate does in `checks.rate_summary`, unless it is the chosen one."""
+    rows = summary.set_index("learning_rate")
+    if chosen == LEARNING_RATE or LEARNING_RATE not in rows.index:
+        return ""
+    sentences = []
+    for name, rate in (("the thesis's", LEARNING_RATE), ("this run's", chosen)):
+        slope = (rows.size_slope[rate], rows.low[rate], rows.high[rate])
+        effect = f", and each doubling of the set changes the gain by {verdicts.evidence(slope)}"
+        sentences.append(
+            f"At {name} {rate:g}, the epoch cap stops {rows.at_cap[rate] or 'none'} of"
+            f" {prose.count(sets, 'network')}{effect * pd.notna(slope[0])}."
+        )
+    return " ".join(sentences)
+
+
 class Rates:
-    """`trials` holds the networks that each rate gave. `summary` has a row a rate."""
+    """The functions above, as notebooks written for 1.0.0 call them."""
 
     def __init__(self, study: Study, trials: Mapping[float, Sequence[Network]]) -> None:
         self.settings = study.settings
-        self.tables = {rate: study.table(networks) for rate, networks in trials.items()}
-        self.summary = pd.DataFrame(
-            {
-                "learning_rate": rate,
-                "val_loss": np.mean([min(network.val_loss) for network in trials[rate]]),
-                "median_epochs": table.epochs.median(),
-                "at_cap": int((table.epochs >= self.settings.max_epochs).sum()),
-                "mean_gain": table.delta_in.mean(),
-                "size_slope": statements.fit_gain(table, "size").slope,
-            }
-            for rate, table in self.tables.items()
+        self.runs = pd.concat(
+            study.table(networks).assign(
+                learning_rate=rate, val_loss=[min(network.val_loss) for network in networks]
+            )
+            for rate, networks in trials.items()
         )
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return checks.rate_summary(self.runs, self.settings.max_epochs)
 
     def figures(self) -> list[go.Figure]:
-        """Validation loss by rate; and the size effect at the thesis's rate and at this run's."""
-        rates, chosen = list(self.summary.learning_rate), self.settings.learning_rate
-        losses = style.figure("Learning rate", "Mean best validation loss")
-        losses.add_scatter(x=rates, y=list(self.summary.val_loss), marker=style.marker("attention"))
-        losses.update_xaxes(type="log", tickvals=rates, ticktext=[f"{rate:g}" for rate in rates])
-        gains = property_figure("size", GAIN, showlegend=True).update_yaxes(rangemode="tozero")
-        marked = {LEARNING_RATE: ("baseline", "the thesis's rate"), chosen: ("size", "in force")}
-        for rate, (meaning, name) in marked.items():
-            if (table := self.tables.get(rate)) is not None:
-                gains.add_scatter(
-                    x=list(table["size"]),
-                    y=list(table.delta_in),
-                    hovertext=hover_texts(table),
-                    name=f"{rate:g}, {name}",
-                    marker=style.marker(meaning),
-                )
-        return [losses, gains]
+        return figures(self.runs, self.settings.learning_rate)
 
     def choice(self) -> str:
-        """Where the rate in force stands by validation loss."""
-        losses = self.summary.set_index("learning_rate").val_loss
-        best, chosen = losses.idxmin(), self.settings.learning_rate
-        if len(losses) == 1:
-            return f"This profile lists no other rates to compare with {chosen:g}."
-        lowest = f"Of {len(losses)} rates, {best:g} reaches the lowest validation loss"
-        if best == chosen:
-            return f"{lowest}, {prose.number(losses[best], 3)}, and it is the rate in force."
-        return (
-            f"{lowest}, {prose.number(losses[best], 3)}. The rate in force, {chosen:g},"
-            f" reaches {prose.number(losses[chosen], 3)}."
-        )
+        leads = checks.leads(self.runs, "val_loss", "learning_rate", "set", lowest=True)
+        return choice(leads, self.settings.learning_rate)
 
     def thesis_rate(self) -> str:
-        """What the thesis's rate does here, if it was tried and is not the rate in force."""
-        rows, chosen = self.summary.set_index("learning_rate"), self.settings.learning_rate
-        if chosen == LEARNING_RATE or LEARNING_RATE not in rows.index:
-            return ""
-        sentences = []
-        for name, rate in (("the thesis's", LEARNING_RATE), ("this run's", chosen)):
-            slope = rows.size_slope[rate]
-            effect = f", and doubling the set changes the gain by {prose.points(slope, True)}"
-            sentences.append(
-                f"At {name} {rate:g}, the epoch cap stops {rows.at_cap[rate] or 'none'} of"
-                f" {prose.count(len(self.tables[rate]), 'network')}{effect * pd.notna(slope)}."
-            )
-        return " ".join(sentences)
+        return thesis_rate(self.summary, self.settings.learning_rate, self.runs["set"].nunique())

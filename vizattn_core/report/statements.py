@@ -1,15 +1,24 @@
-"""Sentences on an experiment's results, worded by what the numbers turn out to be."""
+"""Sentences on an experiment's results, worded by what the numbers turn out to be.
 
-from typing import Any
+A `fit` is the result of a statsmodels formula, or a `Regression`. The sentences are plain text.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
-from vizattn_core.analysis import published
-from vizattn_core.analysis.regression import Regression, property_values, regress
-from vizattn_core.report import prose, style
-from vizattn_core.report.plots import Plots
+from vizattn_core.analysis import checks, formulas, published
+from vizattn_core.analysis.formulas import Effect, Fit
+from vizattn_core.analysis.regression import Regression
+from vizattn_core.analysis.regression import fit_gain as fit_gain  # as 1.0.0's notebooks call it
+from vizattn_core.report import plots, prose, style, verdicts
 from vizattn_core.study.networks import Network, training_notes
+
+if TYPE_CHECKING:
+    from vizattn_core.study import Study
 
 # The step in each property for which a slope is quoted, and its name.
 STEPS = {
@@ -17,49 +26,107 @@ STEPS = {
     "size": (1, "each doubling of the set"),
     "similarity": (0.1, "each 0.1 of similarity"),
 }
+# The outcomes that are accuracies, and so are quoted in points.
+OUTCOMES = {
+    "delta_in": "the gain",
+    "delta_out": "the change in out-of-set accuracy",
+    "attn_in": "in-set accuracy",
+    "attn_out": "out-of-set accuracy",
+    "base_in": "the baseline's in-set accuracy",
+    "base_out": "the baseline's out-of-set accuracy",
+}
+ROUNDING = 0.005  # the thesis printed its slopes to two decimals
 
 
-def fit_gain(table: pd.DataFrame, name: str) -> Regression:
-    """The in-set gain regressed on a property."""
-    return regress(property_values(table, name), table.delta_in)
-
-
-def finding(name: str, fit: Regression) -> str:
-    """The slope and its interval, in plain text."""
-    if np.isnan(fit.slope_low):
-        return f"These sets are too few, or too alike in {name}, to measure its effect."
-    step, unit = STEPS[name]
-    low, high = (prose.number(100 * step * x, 1, True) for x in (fit.slope_low, fit.slope_high))
-    return (
-        f"The gain {prose.trend(fit.slope_low, fit.slope_high)} with {name}:"
-        f" {prose.points(step * fit.slope, signed=True)} for {unit}"
-        f" (95% interval {low} to {high}; R² = {prose.number(fit.r2)}; {fit.n} networks)."
+def finding(name: str, fit: Fit) -> str:
+    """The slope on the property `name`, with its interval."""
+    found = formulas.effect(fit, name)
+    if not found.in_formula:
+        return f"This formula leaves out {name}, and so says nothing of its effect."
+    if np.isnan(found.slope_low):
+        apart = f" apart from that of {prose.listing(found.held)}" if found.held else ""
+        return f"These sets are too few, or too alike in {name}, to measure its effect{apart}."
+    step, unit = STEPS.get(name, (1, f"each unit of {name}"))
+    slope = _slope(found, step)
+    shown, points = _format(found)
+    subject = OUTCOMES.get(found.outcome, f"the outcome {found.outcome}")
+    if found.held:
+        subject = f"with {prose.listing(found.held)} held fixed, {subject}"
+    r2 = "" if np.isnan(found.r2) else f" R² = {prose.number(found.r2)};"
+    sentence = (
+        f"{subject[0].upper()}{subject[1:]} {verdicts.by_sign(slope, *verdicts.TREND)} with {name}:"
+        f" {shown(slope[0])}{points} for {unit}{'' if found.straight else ', on average'}"
+        f" (95% interval {shown(slope[1])} to {shown(slope[2])};{r2} {found.n} networks)."
     )
+    if verdicts.is_clear(slope):
+        return sentence
+    largest = shown(verdicts.largest_open(slope)).lstrip("+")
+    return f"{sentence} That leaves open a slope of up to {largest}{points}."
 
 
-def beside_thesis(name: str, fit: Regression) -> str:
+def _slope(found: Effect, step: float = 1) -> verdicts.Interval:
+    return step * found.slope, step * found.slope_low, step * found.slope_high
+
+
+def _format(found: Effect) -> tuple[Callable[[float], str], str]:
+    """How to show a change in the outcome, and its unit."""
+    if found.outcome in OUTCOMES:
+        return lambda change: prose.number(100 * change, 1, signed=True), " points"
+    return lambda change: f"{change:+.3g}".replace("-", "−"), ""
+
+
+def beside_thesis(name: str, fit: Fit) -> str:
     """Whether the slope has the printed one's sign, and how the two compare in size."""
-    step, unit = STEPS[name]
-    printed = published.TABLE_3.slope[name]
-    quoted = f"The thesis printed {prose.points(step * printed, signed=True)} for {unit}."
-    if not (fit.slope_low > 0 or fit.slope_high < 0):
+    found = formulas.effect(fit, name)
+    if found.outcome != "delta_in" or not found.in_formula:
+        return f"The thesis fitted the gain to {name}, so it has no figure to set beside this one."
+    (step, unit), printed = STEPS[name], published.TABLE_3.slope[name]
+    amount = prose.number(100 * step * printed, 1 if step < 1 else 0, signed=True)
+    alone = ", with nothing held fixed" if found.held else ""
+    quoted = f"The thesis printed {amount} points for {unit}{alone}."
+    if not verdicts.is_clear(_slope(found)):
         return f"{quoted} This run neither confirms that direction nor reverses it."
-    if fit.slope * printed < 0:
+    if found.slope * printed < 0:
         return f"{quoted} This run finds the opposite direction."
-    ratio = prose.number(fit.slope / printed, 1)
-    return f"{quoted} This run finds the same direction, with a slope {ratio} times as steep."
+    least, most = sorted(map(abs, (found.slope_low, found.slope_high)))
+    if least <= abs(printed) + ROUNDING and most >= abs(printed) - ROUNDING:
+        return f"{quoted} This run finds the same direction, and its interval holds that value."
+    ratio = prose.number(found.slope / printed, 1)
+    return f"{quoted} This run finds the same direction, with a slope about {ratio} times as steep."
 
 
-def conclusion(plots: Plots, fit: Regression, networks: list[Network]) -> dict[str, Any]:
+def line_caption(name: str, fit: Fit) -> str:
+    """What `plots.fitted` has drawn, in Markdown."""
+    found = formulas.effect(fit, name)
+    held = f", averaged over the sets' {prose.plain(prose.listing(found.held))}" * bool(found.held)
+    caption = f"The fitted line with its 95% band{held}."
+    if found.outcome != "delta_in":
+        return caption
+    return f"{caption} The dashed line is the thesis's, for VGG16 on ImageNet (its Figure 15)."
+
+
+def for_opening(name: str, fit: Fit, study: "Study", networks: Sequence[Network]) -> dict[str, Any]:
     """What an experiment's chapter records for the opening page."""
+    found = formulas.effect(fit, name)
+    thesis = published.family(study.settings.published, name)
+    if found.outcome == "delta_in" and found.in_formula:
+        return _opening(
+            name, found, plots.fitted(fit, name, thesis=thesis, height=250), study, networks
+        )
+    # The opening page asks about the gain, whatever else the reader went on to fit.
+    table = study.table(networks)
+    return conclusion(plots.Plots(study, table, name), fit_gain(table, name), networks)
+
+
+def _opening(
+    name: str, fit: Regression, figure: go.Figure, study: "Study", networks: Sequence[Network]
+) -> dict[str, Any]:
     return {
-        "finding": finding(plots.family, fit),
+        "finding": finding(name, fit),
         "trend": prose.trend(fit.slope_low, fit.slope_high),
-        "notes": plots.study.notes,
-        "undertrained": bool(training_notes(networks, plots.study.recipe)),
-        "key_figure": style.as_json(
-            plots.regression(fit, height=250).update_layout(showlegend=False)
-        ),
+        "notes": study.notes,
+        "undertrained": bool(training_notes(list(networks), study.recipe)),
+        "key_figure": style.as_json(figure.update_layout(showlegend=False)),
     }
 
 
@@ -83,37 +150,47 @@ def trade(table: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
-def stillness(table: pd.DataFrame, varied: str) -> str:
-    """How far the two fixed properties move, and whether they move with the varied one."""
+def drift(table: pd.DataFrame) -> str:
+    """`checks.drift` in words: how far the fixed properties move, and with what."""
     sentences = []
-    for name in (name for name in STEPS if name != varied):
-        values, digits = table[name], 0 if name == "size" else 3
-        if values.nunique() <= 1:
-            sentences.append(f"Every set has {name} {prose.number(values.max(), digits)}.")
+    for row in table.dropna(subset="least").itertuples():
+        name, digits = row.property, 0 if row.property == "size" else 3
+        if row.least == row.most:
+            sentences.append(f"Every set has {name} {prose.number(row.most, digits)}.")
             continue
-        drift = regress(property_values(table, varied), values)
-        verb = prose.trend(drift.slope_low, drift.slope_high)
+        rho = (row.rho, row.low, row.high)
         sentences.append(
-            f"{name.capitalize()} runs {span(values, digits)}, and {verb} with {varied}"
-            f" (ρ = {prose.number(drift.rho)})."
+            f"{name.capitalize()} runs from {prose.interval(row.least, row.most, digits)}, and"
+            f" {verdicts.by_sign(rho, *verdicts.TREND)} with {row.varied}:"
+            f" ρ is {verdicts.evidence(rho, verdicts.PLAIN)}."
         )
     return " ".join(sentences)
 
 
-def adjusted(table: pd.DataFrame, varied: str) -> str:
-    """The slope once the drift in the fixed properties is allowed for, if that can be told."""
-    rows = table.dropna(subset=list(STEPS))
-    drifting = [name for name in STEPS if name != varied and rows[name].nunique() > 1]
-    x = np.column_stack(
-        [np.ones(len(rows)), *(property_values(rows, n) for n in [varied, *drifting])]
-    )
-    if not drifting or len(rows) <= x.shape[1] or np.linalg.matrix_rank(x) < x.shape[1]:
+def rank_order(name: str, fit: Regression) -> str:
+    """Whether a property puts the sets in the order of their gains."""
+    rho = (fit.rho, fit.rho_low, fit.rho_high)
+    verb = verdicts.by_sign(rho, *verdicts.TREND)
+    return f"The gain {verb} with {name}: ρ is {verdicts.evidence(rho, verdicts.PLAIN)}."
+
+
+def rivals(leads: pd.DataFrame, units: verdicts.Units) -> str:
+    """`checks.leads` in words, to follow a sentence that names the best mean."""
+    others = {f"{label:g}": (lead, low, high) for label, _, lead, low, high in leads[1:].to_numpy()}
+    if not others:
         return ""
-    step, unit = STEPS[varied]
-    slope = np.linalg.lstsq(x, rows.delta_in)[0][1]
+    if not (close := verdicts.contenders(others)):
+        name, lead = next(iter(others.items()))
+        return (
+            "It is clearly ahead of each of the others, and of the nearest,"
+            f" {name}, by {verdicts.amount(lead, units).lstrip('+')}."
+        )
+    largest = max(others[name][2] for name in close)
+    if np.isnan(largest):
+        return "There is too little here to tell it from the others."
     return (
-        f"Allowing for the drift in {prose.listing(drifting)} by multiple regression, this"
-        f" run's slope is {prose.points(step * slope, signed=True)} for {unit}."
+        f"It cannot be told from {prose.listing(close, 'or')}, where the 95% intervals leave open a"
+        f" lead of up to {prose.number(units.scale * largest, units.digits)}{units.name}."
     )
 
 
@@ -125,3 +202,19 @@ def training(table: pd.DataFrame, max_epochs: int) -> str:
         f" {table.epochs.max()}; {capped or 'none'} of {prose.count(len(table), 'network')}"
         f" reached the cap of {max_epochs}."
     )
+
+
+# As notebooks written for 1.0.0 call them.
+
+
+def conclusion(plots: plots.Plots, fit: Regression, networks: Sequence[Network]) -> dict[str, Any]:
+    return _opening(plots.family, fit, plots.regression(fit, height=250), plots.study, networks)
+
+
+def stillness(table: pd.DataFrame, varied: str) -> str:
+    return drift(checks.drift(table, varied))
+
+
+def adjusted(table: pd.DataFrame, varied: str) -> str:
+    fit = checks.with_drift_held(table, varied)
+    return "" if fit is None else finding(varied, fit)

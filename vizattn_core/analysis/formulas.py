@@ -1,0 +1,143 @@
+"""What a reader's own statsmodels fit says about one property, whatever its formula.
+
+    fit = smf.ols("delta_in ~ difficulty + similarity", table).fit()
+    effect(fit, "difficulty").slope
+
+No coefficient is looked up by name. The property is moved in the fit's own rows, and the change in
+the prediction is tested, so logarithms, polynomials, interactions and robust errors all work.
+"""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vizattn_core.analysis.regression import LEVEL, Regression, property_values, regress
+from vizattn_core.errors import VizattnError
+
+Fit = Any  # the results of a linear model from statsmodels.formula.api
+NUDGE = 1e-4  # of the property's range, either way
+
+
+@dataclass(frozen=True)
+class Effect(Regression):
+    """A property's line under a formula. ρ and τb are those of the plain data.
+
+    ``slope`` is for a unit of the property, or a doubling of size. Unless the fit is ``straight``
+    it differs among the sets, and this is its mean. ``held`` names the formula's other columns.
+    """
+
+    outcome: str = "delta_in"
+    held: tuple[str, ...] = ()
+    straight: bool = True
+    in_formula: bool = True
+
+
+def effect(fit: Fit | Regression, name: str) -> Effect:
+    """The line of the property `name`. What the fit cannot give is NaN."""
+    if isinstance(fit, Regression):
+        return Effect(**asdict(fit))
+    rows, columns = fitted_rows(fit), _columns(fit)
+    x = property_values(rows, name).to_numpy(float)
+    plain = regress(x, fit.model.endog)
+    found = Effect(
+        **asdict(plain),
+        outcome=fit.model.endog_names,
+        held=tuple(column for column in columns if column != name),
+        in_formula=name in columns,
+    )
+    if found.in_formula and plain.slope == 0 and np.isnan(plain.r2):
+        return found  # the outcome never moves, and a test would be of rounding errors
+    slope = intercept = (nan, nan, nan, nan)
+    if found.in_formula and not np.isnan(plain.slope):
+        # Stay within the data, since a spline is not defined outside them.
+        step = NUDGE * np.ptp(x)
+        below, above = np.maximum(x - step, x.min()), np.minimum(x + step, x.max())
+        change = _design(fit, rows, name, above) - _design(fit, rows, name, below)
+        gradients = change / (above - below)[:, None]  # (sets, coefficients)
+        found = replace(found, straight=np.allclose(gradients, gradients[0], atol=1e-6))
+        slope = _test(fit, gradients.mean(0))
+        intercept = _test(fit, fit.model.exog.mean(0) - x.mean() * gradients.mean(0))
+    return replace(
+        found,
+        slope=slope[0],
+        slope_low=slope[1],
+        slope_high=slope[2],
+        slope_p=slope[3],
+        intercept=intercept[0],
+        intercept_low=intercept[1],
+        intercept_high=intercept[2],
+        r2=nan if np.isnan(plain.r2) else float(getattr(fit, "rsquared", nan)),
+    )
+
+
+def curve(fit: Fit, name: str, points: int = 40) -> pd.DataFrame:
+    """The mean prediction, and its band, as every set is given each value of `name` in turn."""
+    rows = fitted_rows(fit)
+    x = property_values(rows, name)
+    grid = np.linspace(x.min(), x.max(), points)
+    every = rows.iloc[np.tile(np.arange(len(rows)), points)]
+    design = _design(fit, every, name, grid.repeat(len(rows)))
+    means = design.reshape(points, len(rows), -1).mean(1)
+    found = [_test(fit, mean)[:3] for mean in means]
+    line = pd.DataFrame(found, columns=["value", "low", "high"])
+    return line.assign(**{name: _unscaled(name, grid)}).dropna()
+
+
+def coefficients(fit: Fit) -> pd.DataFrame:
+    """A row a term of the formula. One that the other terms mimic exactly is NaN."""
+    found = [_test(fit, one) for one in np.eye(len(fit.params))]
+    table = pd.DataFrame(found, columns=["estimate", "low", "high", "p"])
+    table.insert(0, "term", fit.params.index)
+    return table
+
+
+def fitted_rows(fit: Fit) -> pd.DataFrame:
+    """The rows of the table that the fit used, which are those with no missing value."""
+    if not hasattr(getattr(fit, "model", None), "formula"):
+        raise VizattnError(
+            "This needs the results of a formula, such as "
+            'smf.ols("delta_in ~ difficulty", table).fit().'
+        )
+    table, missing = fit.model.data.frame, getattr(fit.model.data, "missing_row_idx", [])
+    return table.iloc[np.delete(np.arange(len(table)), missing)]
+
+
+def _columns(fit: Fit) -> list[str]:
+    """The table's columns that stand on the right of the formula."""
+    words = re.findall(r"\w+", " ".join(fit.model.data.model_spec.term_names))
+    return [word for word in dict.fromkeys(words) if word in fit.model.data.frame]
+
+
+def _unscaled(name: str, values: np.ndarray) -> np.ndarray:
+    return np.exp2(values).round(12) if name == "size" else values
+
+
+def _design(fit: Fit, rows: pd.DataFrame, name: str, values: np.ndarray) -> np.ndarray:
+    """The formula's terms for `rows`, with the property moved to `values`."""
+    import patsy
+
+    moved = rows.assign(**{name: _unscaled(name, values)})
+    try:
+        return np.asarray(patsy.dmatrix(fit.model.data.model_spec, moved, NA_action="raise"))
+    except patsy.PatsyError as error:
+        raise VizattnError(
+            f"The formula has no slope on {name}. Use {name} as a number, not as C({name}), or "
+            f"read the fit with print(fit.summary()). ({error.message})"
+        ) from None
+
+
+def _test(fit: Fit, weights: np.ndarray) -> tuple[float, float, float, float]:
+    """A weighted sum of the coefficients: its value, its interval and its p value."""
+    design = fit.model.exog
+    # statsmodels fits collinear terms without complaint, and shares their effect out arbitrarily.
+    determined = np.allclose(weights @ np.linalg.pinv(design, rtol=1e-10) @ design, weights)
+    if not determined or fit.df_resid < 1:
+        return nan, nan, nan, nan
+    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error
+        test = fit.t_test(weights)
+    low, high = test.conf_int(1 - LEVEL)[0]
+    return test.effect.item(), float(low), float(high), test.pvalue.item()
