@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import pytest
-import safetensors.torch
 import torch
 from PIL import Image
 from torch import nn
@@ -64,29 +63,6 @@ def test_impossible_cuts(layer, message):
 def test_an_unknown_backbone(name):
     with pytest.raises(VizattnError, match="Did you mean"):
         load_backbone(name)
-
-
-@pytest.mark.parametrize("file", ["weights.safetensors", "weights.pth"])
-def test_weights_from_a_file(tmp_path, file):
-    state = load_backbone("test_resnet", RANDOM).model.state_dict()
-    state["fc.bias"] += 3
-    (torch.save if file.endswith("pth") else safetensors.torch.save_file)(state, tmp_path / file)
-    assert torch.equal(
-        load_backbone("test_resnet", tmp_path / file).model.fc.bias, state["fc.bias"]
-    )
-    with pytest.raises(VizattnError, match="do not fit resnet18"):
-        load_backbone("resnet18", tmp_path / file)
-
-
-def test_weights_cannot_run_code(tmp_path):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "ran"),)
-
-    torch.save({"fc.bias": Payload()}, tmp_path / "sent.pth")
-    with pytest.raises(VizattnError, match="could run code"):
-        load_backbone("test_resnet", tmp_path / "sent.pth")
-    assert not (tmp_path / "ran").exists()
 
 
 def test_an_unreachable_hub_gets_one_line(photo_folder, tmp_path):

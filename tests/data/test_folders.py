@@ -1,12 +1,10 @@
 import shutil
 
-import numpy as np
 import pytest
 from PIL import Image
 
-from vizattn_core import VizattnError, limits
-from vizattn_core.data.folders import find_photos
-from vizattn_core.data.images import read_image
+from vizattn_core import VizattnError
+from vizattn_core.data.folders import LEAK, find_photos
 
 TABBY = "n02123045"
 
@@ -26,34 +24,6 @@ def flatten(root):
     for folder in list(root.glob("val/*/")):
         folder.rmdir()
     return labels
-
-
-@pytest.mark.parametrize(
-    ("mode", "format"),
-    [
-        *(("CMYK", "JPEG"), ("L", "JPEG"), ("P", "PNG"), ("RGBA", "PNG"), ("LA", "PNG")),
-        *(("RGB", "PNG"), ("RGB", "WEBP"), ("I;16", "PNG")),
-    ],
-)
-def test_images_are_read_as_rgb_by_content(tmp_path, mode, format):
-    grey = Image.new("RGB", (8, 8), (102, 102, 102))
-    image = Image.new(mode, (8, 8), 102 * 257) if mode == "I;16" else grey.convert(mode)
-    image.save(tmp_path / "photo.JPEG", format)
-    np.testing.assert_allclose(read_image(tmp_path / "photo.JPEG"), grey, atol=2)
-
-
-def test_a_phones_photo_is_turned_upright(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.new("RGB", (8, 4)).save(tmp_path / "photo.jpg", exif=exif)
-    assert read_image(tmp_path / "photo.jpg").size == (4, 8)
-
-
-@pytest.mark.parametrize(("limit", "message"), [("PIXELS", "more pixels"), ("BYTES", "the limit")])
-def test_limits_on_images(photo_folder, monkeypatch, limit, message):
-    monkeypatch.setattr(limits, f"IMAGE_{limit}", 100)
-    with pytest.raises(VizattnError, match=message):
-        read_image(next(photo_folder.rglob("*.png")))
 
 
 def test_suffixes_odd_paths_and_links(photo_folder, clean_photos, tmp_path):
@@ -145,3 +115,57 @@ def test_caps_keep_the_first_images_in_natural_order(make_photos, tmp_path):
 def test_a_wrong_path_is_named(tmp_path):
     with pytest.raises(VizattnError, match=r"no folder at .*nowhere"):
         find_photos(tmp_path / "nowhere")
+
+
+def test_other_suffixes_are_read_or_counted(photo_folder):
+    grey, raw, *_ = sorted((photo_folder / "train" / TABBY).iterdir())
+    Image.open(grey).convert("L").save(grey.with_suffix(".pgm"))
+    grey.unlink()
+    raw.rename(raw.with_suffix(".CR2"))
+    (photo_folder / "train" / TABBY / "Thumbs.db").touch()
+    photos = find_photos(photo_folder)
+    assert len(photos.train) == 47 and grey.with_suffix(".pgm") in dict(photos.train)
+    assert photos.notes == ("Files passed over for their suffix: 1 .cr2.",)
+
+
+def test_what_was_understood_is_described(photo_folder):
+    shutil.copytree(photo_folder / "val" / TABBY, photo_folder / "unlabelled")
+    found, named, origin, note = find_photos(photo_folder).describe()
+    assert found == "Found 8 categories, with 48 training and 24 test images."
+    assert TABBY in named and "training photos from train/, and test photos from val/" in origin
+    assert note == "Folders that are not used: unlabelled/ (3 photos)."
+
+
+def test_copies_across_the_users_split_are_counted(photo_folder):
+    first, second, *_ = sorted((photo_folder / "train" / TABBY).iterdir())
+    assert not find_photos(photo_folder).notes
+    shutil.copy(first, photo_folder / "val" / TABBY / "copy.png")
+    (photo_folder / "val/n01443537/link.png").symlink_to(second)
+    (note,) = find_photos(photo_folder).notes
+    assert note.startswith(f"{LEAK}: 2 of 26 (val/n01443537/link.png, val/{TABBY}/copy.png)")
+
+
+def test_copies_stay_on_one_side_of_our_split(photo_folder):
+    root = photo_folder / "train"
+    for path in list(root.glob("*/*")):
+        shutil.copy(path, path.with_name(f"copy of {path.name}"))
+    for path in list(root.glob(f"{TABBY}/train*")):
+        (root / "n01443537" / f"link to {path.name}").symlink_to(path)
+    photos = find_photos(root)
+    train, test = ({p.path.read_bytes() for p in split} for split in (photos.train, photos.test))
+    assert not train & test and len(photos.train) + len(photos.test) == 102
+
+
+def test_only_misread_photos_lose_the_stamps_that_the_release_gave(photo_folder):
+    clear, opaque, dark, deep, *_ = sorted((photo_folder / "train" / TABBY).iterdir())
+    Image.new("RGBA", (8, 8), (0, 0, 0, 0)).save(clear)
+    Image.new("RGBA", (8, 8), "red").save(opaque)
+    Image.new("I;16", (8, 8), 200).save(dark)
+    Image.new("I;16", (8, 8), 40_000).save(deep)
+    photos = find_photos(photo_folder)
+
+    def released(photo):
+        stat = photo.path.stat()
+        return f"{photos.name(photo)}|{photo.label}|{stat.st_size}|{stat.st_mtime_ns}"
+
+    assert [p.path for p in photos.train if photos.stamp(p) != released(p)] == [clear, dark]

@@ -1,13 +1,13 @@
 """A pretrained classifier from timm or torchvision, frozen, with its own preprocessing."""
 
 import logging
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import safetensors.torch
 import timm
 import timm.data
 import torch
@@ -16,7 +16,7 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision import transforms
 
-from vizattn_core import limits
+from vizattn_core.data.weights import State, load_weights
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.storage import content_key
 
@@ -31,6 +31,7 @@ class Backbone:
     transform: Transform
     image_size: int
     output_ids: tuple[str, ...]  # the WordNet id of each output; empty where unknown
+    notes: tuple[str, ...] = ()  # on how a weights file was understood
 
     @cached_property
     def weights_key(self) -> str:
@@ -48,14 +49,16 @@ def load_backbone(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # so that random weights are the same in every process
         model, config, transform, ids = load(name, weights is None, image_size)
-    if weights not in (None, RANDOM):
-        _load_weights(model, name, weights)
+    notes: tuple[str, ...] = ()
+    if weights and weights != RANDOM:
+        has_last_layer, notes = load_weights(model, name, weights, _as_fetched)
+        ids = ids if has_last_layer else []
     size = config["input_size"][-1]
     if squash:
         resize = transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)
         normalise = transforms.Normalize(config["mean"], config["std"])
         transform = transforms.Compose([resize, transforms.ToTensor(), normalise])
-    return Backbone(name, model.eval().requires_grad_(False), transform, size, tuple(ids))
+    return Backbone(name, model.eval().requires_grad_(False), transform, size, tuple(ids), notes)
 
 
 Loaded = tuple[nn.Module, dict, Transform, list[str]]
@@ -87,9 +90,14 @@ def _from_torchvision(name: str, pretrained: bool, size: int | None) -> Loaded:
     choices = torchvision.models.get_model_weights(architecture).__members__
     if not (published := choices.get(tag.upper() or "DEFAULT")):
         raise VizattnError(f"{architecture} has no weights {tag!r}, only {', '.join(choices)}.")
-    weights = published if pretrained else None
-    model = _fetch(name, lambda: torchvision.models.get_model(architecture, weights=weights))
     own = published.transforms()
+    # What torchvision sets by itself only when it fetches the weights.
+    options: dict = {"weights": published} if pretrained else {}
+    if not pretrained and architecture in ("googlenet", "inception_v3"):
+        options = {"transform_input": True, "aux_logits": False, "init_weights": False}
+    if not pretrained and architecture.startswith("vit_"):
+        options = {"image_size": own.crop_size[0]}
+    model = _fetch(name, lambda: torchvision.models.get_model(architecture, **options))
     size = size or own.crop_size[0]
     resize = round(own.resize_size[0] * size / own.crop_size[0])
     config = {"input_size": (3, size, size), "mean": own.mean, "std": own.std}
@@ -109,25 +117,9 @@ def _fetch(name: str, create: Callable[[], nn.Module]) -> nn.Module:
         ) from error
 
 
-def _load_weights(model: nn.Module, name: str, file: Path) -> None:
-    limits.check_file(file, limits.WEIGHTS_BYTES, "weights file")
-    state: Any
-    try:
-        if file.suffix == ".safetensors":
-            state = safetensors.torch.load_file(file)
-        else:
-            state = torch.load(file, map_location="cpu", weights_only=True)
-        state = state.get("state_dict", state)  # a training checkpoint nests it
-        state = timm.models.clean_state_dict(state)
-    except Exception as error:
-        raise VizattnError(
-            f"{file} is damaged, or holds more than weights (such files could run code, so they "
-            "are not opened). Give a .safetensors file, or a saved state_dict."
-        ) from error
-    try:
-        model.load_state_dict(state)
-    except RuntimeError as error:
-        cause = " ".join(str(error).split()[5:20])
-        raise VizattnError(
-            f"The weights in {file} do not fit {name} ({cause} …). Name their model with backbone."
-        ) from None
+def _as_fetched(state: State, model: nn.Module) -> State:
+    """Update a published file's names and shapes, as its library does after fetching it."""
+    if isinstance(model, torchvision.models.DenseNet):
+        return {re.sub(r"(norm|conv)\.([12])\.", r"\1\2.", key): state[key] for key in state}
+    update = getattr(sys.modules[type(model).__module__], "checkpoint_filter_fn", None)
+    return update(state, model) if update else state
