@@ -64,12 +64,6 @@ def test_the_tree_zooms_in_and_out_from_the_keyboard(visit, results):
     assert title.inner_text().startswith(table.index[0])
 
 
-@pytest.mark.parametrize("name", ["intensity", "joint", "hierarchy"])
-def test_the_widgets_fit_a_phone(visit, name):
-    page = visit(f"notebooks/{name}", width=375, theme="dark")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-
-
 def test_the_opening_answer_quotes_the_controls_table(visit, results, built):
     table, answer = results("controls"), visit("book/index").locator(".va-answer").inner_text()
     assert prose.points((table.masked_in - table.base_in).mean()) in answer

@@ -36,7 +36,7 @@ def test_each_word_has_its_attention(visit, results):
 def test_picking_an_image_shows_its_nouns_and_maps(visit, results):
     page, nouns = visit("notebooks/caption_maps"), results("caption_maps_nouns")
     widget = page.locator("[data-widget=nouns]")
-    widget.get_by_label("COCO image").select_option("0")
+    widget.get_by_label("COCO image").select_option(index=0)
     widget.get_by_label("Previous image").click()
     last = nouns[nouns.image_id == nouns.image_id.max()]
     assert widget.locator(".vb-chip").count() == len(last)

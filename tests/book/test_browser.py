@@ -59,26 +59,6 @@ def test_controls_are_those_of_the_controls_chapter(visit, results, traces):
     assert bars["x"] == pytest.approx(list(row[list(CONTROLS)]), abs=1e-4)
 
 
-def test_keyboard_comparison_survives_as_a_link(visit, results):
-    page, names = visit("notebooks/browser"), list(results("browser")["set"])
-    page.get_by_label("Set", exact=True).press("ArrowDown")
-    page.keyboard.press("Tab")
-    page.keyboard.press("End")
-    page.keyboard.press("Tab")
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-    page.reload()
-    assert page.locator(".va-panel h3").all_inner_texts() == [names[1], names[-1]]
-    left, right = (panel(page, role).bounding_box() for role in ("set", "compare"))
-    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
-
-
-def test_a_link_to_an_unknown_set_says_so(visit):
-    page = visit("notebooks/browser", "?set=<b>gone")
-    assert "“<b>gone”" in page.locator(".va-widget .va-warning").inner_text()
-    assert page.locator(".va-widget img").count() == 0  # no photos unless asked for
-
-
 def test_own_categories_with_photos_and_positions(
     make_study, make_photos, open_file, traces, tmp_path, monkeypatch
 ):

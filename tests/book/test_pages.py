@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import nbformat
 import pytest
 from ruamel.yaml import YAML
 
@@ -16,6 +17,8 @@ PROSE = """() => {
     copy.querySelectorAll('script, style, .cell_input, dl.py').forEach((node) => node.remove());
     return copy.textContent;
 }"""
+TARGETS = """(links) => links.map((link) =>
+    !!document.getElementById(decodeURIComponent(link.hash.slice(1))) || link.hash)"""
 RAW = r"\w+\((children|value)=|<[\w.]+ object at|np\.float|\{\{|\bnan\b|NaN|undefined|&#\d+;|\*\*"
 
 
@@ -32,9 +35,8 @@ def test_page_works_offline_on_a_dark_phone(name, visit, built):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     for table in article.locator("table").all():
         assert table.locator("xpath=../..").locator("a[download$='.csv']").count() == 1
-    if name.startswith("notebooks/"):
-        link = page.locator("a.btn-download-source-button").get_attribute("href")
-        assert json.loads((built / "html" / "notebooks" / link).read_bytes())["cells"]
+    for target in article.locator("a[href^='#']:not([href='#'])").evaluate_all(TARGETS):
+        assert target is True, f"{target} leads nowhere"
 
 
 def test_first_screen_has_question_answer_and_figure(visit, built, results, traces):
@@ -74,3 +76,28 @@ def test_a_phone_can_open_the_contents(visit):
     page.locator(".primary-toggle:visible").first.click()
     page.get_by_role("link", name="Method", exact=True).click()
     page.wait_for_url("**/method.html")
+
+
+def test_a_chapter_downloads_with_its_results(visit, built, download):
+    page = visit("notebooks/size")
+    page.get_by_label("Download this page").press("Enter")
+    text = download(page.locator("a.btn-download-source-button")).read_text("utf-8")
+    notebook = nbformat.reads(text, as_version=4)
+    nbformat.validate(notebook)
+    (given,) = (
+        one for one in notebook.cells if "injected-parameters" in one.metadata.get("tags", [])
+    )
+    assert "profile = 'sample'" in given.source
+    shown = [output.data for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("The gain" in data.get("text/markdown", "") for data in shown)
+    assert any("application/vnd.plotly.v1+json" in data for data in shown)
+    assert str(built) not in text
+
+
+def test_a_citation_leads_to_its_entry(visit, download):
+    page = visit("book/background")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Carrasco 2011").press("Enter")
+    assert page.locator(":target").inner_text().startswith("Carrasco, M. (2011). Visual attention")
+    saved = download(page.get_by_role("link", name="a BibTeX file")).read_text("utf-8")
+    assert saved.count("\n@") == page.locator("div.citation").count()

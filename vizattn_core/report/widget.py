@@ -7,12 +7,13 @@ files. The scripts share one scope, have no `import` or `export`, and define `re
 
     function render(root, data, ui) {
       const figure = ui.figure("gain");
-      const draw = (i) => figure.draw([{ y: [0, data.epsilons[i]] }], { height: 300 });
-      root.append(ui.controls(ui.slider("ε", data.epsilons, draw)), figure);
-      draw(0);
+      const draw = ({ epsilon }) => figure.draw([{ y: [0, epsilon] }], { height: 300 });
+      const view = ui.view(root, { epsilon: { options: data.epsilons } }, draw);
+      root.append(ui.controls(view.slider("epsilon", "ε")), figure);
     }
 
-`web/kit.js` lists what `ui` offers, and `web/kit.css` the classes (`va-columns`, `va-caption`).
+`ui.view` keeps the controls' state in the page's address, as docs/book.md describes. `web/kit.js`
+lists the rest of `ui`, and `web/kit.css` the classes (`va-columns`, `va-caption`).
 Nothing calls back into Python, so a control does the same with a kernel and without one.
 """
 

@@ -1,6 +1,6 @@
 // A slider that moves one set's network along its trade-off, beside the curve of a mere shift.
 
-const VIEWS = [
+const PLOTS = [
   { name: "detection", x: "false_alarms", y: "hits", titles: ["False alarms", "Hits"] },
   { name: "accuracy", x: "accuracy_out", y: "accuracy_in", titles: ["Out-of-set accuracy", "In-set accuracy"] },
 ];
@@ -10,12 +10,14 @@ const MEASURES = {
 };
 
 function render(root, data, ui) {
-  let set = data.sets[0];
-  let step = Math.floor(data.steps.length / 2);
-  const figures = VIEWS.map((view) => ui.figure(`intensity-${view.name}`));
+  const view = ui.view(root, {
+    set: { options: data.sets, name: (set) => set.name },
+    intensity: { options: data.steps, start: data.steps[Math.floor(data.steps.length / 2)] },
+  }, draw);
+  const figures = PLOTS.map((plot) => ui.figure(`intensity-${plot.name}`));
   const readout = ui.h("div", { role: "status" });
 
-  function draw({ x, y, titles }, figure) {
+  function drawPlot({ x, y, titles }, figure, set, step) {
     const { steps, shift: curve, adapted } = set;
     const line = (name, { [x]: xs, [y]: ys }, dash) => ({ name, x: xs.slice(1), y: ys.slice(1), mode: "lines", line: { color: ui.colors.control, dash } });
     const spot = (xs, ys, i, marker, more) => ({ x: [xs[i]], y: [ys[i]], mode: "markers", marker, ...more });
@@ -30,8 +32,9 @@ function render(root, data, ui) {
     ], { xaxis: axis(titles[0]), yaxis: axis(titles[1]), height: 390 });
   }
 
-  function update() {
-    VIEWS.forEach((view, i) => draw(view, figures[i]));
+  function draw({ set, intensity }) {
+    const step = data.steps.indexOf(intensity);
+    PLOTS.forEach((plot, i) => drawPlot(plot, figures[i], set, step));
     const keys = Object.keys(MEASURES);
     const columns = ["", ...keys.map((key) => ({ title: MEASURES[key], digits: 2 }))];
     readout.replaceChildren(ui.table("intensity-readout", columns, [
@@ -42,14 +45,6 @@ function render(root, data, ui) {
     ]));
   }
 
-  const names = data.sets.map((one, i) => [i, one.name]);
-  root.append(
-    ui.controls(
-      ui.select("Set", names, (i) => ((set = data.sets[i]), update())),
-      ui.slider("Intensity", data.steps, (i) => ((step = i), update()), step),
-    ),
-    ui.h("div", { class: "va-columns" }, figures),
-    readout,
-  );
-  update();
+  const controls = ui.controls(view.select("set", "Set"), view.slider("intensity", "Intensity"));
+  root.append(controls, ui.h("div", { class: "va-columns" }, figures), readout);
 }

@@ -3,7 +3,7 @@
 function render(root, { sliders, sets, hover, model }, ui) {
   const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
   const steps = (set, name) => ((name === "size" ? Math.log2(set.size) : set[name]) - model.centre[name]) / model.steps[name];
-  const [chosen, figure, status] = [{}, ui.figure("joint-prediction"), ui.h("p", { role: "status" })];
+  const [figure, status] = [ui.figure("joint-prediction"), ui.h("p", { role: "status" })];
 
   function predict(set) {
     const x = [1, ...model.terms.map((term) => term.reduce((product, name) => product * steps(set, name), 1))];
@@ -13,7 +13,7 @@ function render(root, { sliders, sets, hover, model }, ui) {
     return { gain, low: gain - margin, high: gain + margin };
   }
 
-  function update() {
+  function draw(chosen) {
     const { gain, low, high } = predict(chosen);
     const distance = (set, names) => Math.hypot(...names.map((name) => steps(set, name) - steps(chosen, name)));
     const far = sets.every((set) => distance(set, Object.keys(chosen)) > 1);
@@ -43,15 +43,14 @@ function render(root, { sliders, sets, hover, model }, ui) {
     });
   }
 
-  const controls = ["size", "difficulty", "similarity"].map((name) => {
-    const values = sliders[name];
-    const gaps = values.map((value) => Math.abs(steps({ [name]: value }, name)));
-    const start = gaps.indexOf(Math.min(...gaps));
-    chosen[name] = values[start];
-    const title = name[0].toUpperCase() + name.slice(1);
-    const format = (value) => ui.number(value, name === "size" ? 0 : 2);
-    return ui.slider(title, values, (i) => ((chosen[name] = values[i]), update()), start, format);
-  });
+  /** A slider starts at the value nearest to the middle of the trained sets. */
+  function field(name) {
+    const options = [...new Set(sliders[name])];
+    const gaps = options.map((value) => Math.abs(steps({ [name]: value }, name)));
+    return { options, start: options[gaps.indexOf(Math.min(...gaps))], text: (value) => ui.number(value, name === "size" ? 0 : 2) };
+  }
+
+  const view = ui.view(root, { size: field("size"), difficulty: field("difficulty"), similarity: field("similarity") }, draw);
+  const controls = [view.slider("size", "Size"), view.slider("difficulty", "Difficulty"), view.slider("similarity", "Similarity")];
   root.append(ui.controls(controls), status, figure);
-  update();
 }

@@ -3,14 +3,17 @@
 const SCALES = [0.1, 0.3, 1, 3, 10, 30, 100];
 
 function render(root, data, ui) {
-  let [step, scale] = [data.names.indexOf("e"), 1];
+  const view = ui.view(root, {
+    epsilon: { options: data.names, start: "e" },
+    scale: { options: SCALES, start: 1, text: (scale) => (scale === 1 ? "× 1, as trained" : `× ${scale}`) },
+  }, draw);
   const [curve, map] = [ui.figure("gain-curve"), ui.figure("gain-map")];
   const status = ui.h("p", { role: "status" });
   const side = Math.sqrt(data.example.length);
   const levels = Array.from({ length: 101 }, (_, i) => (i / 100) ** 2);
 
-  function update() {
-    const gain = (saliency) => Math.log(scale * saliency + data.steps[step]);
+  function draw({ epsilon, scale }) {
+    const gain = (saliency) => Math.log(scale * saliency + data.steps[data.names.indexOf(epsilon)]);
     const [dull, salient] = data.extremes;
     const color = ui.colors.attention;
     curve.draw(
@@ -39,11 +42,7 @@ function render(root, data, ui) {
     status.textContent = `A dull place gets a gain of ${ui.number(low)}, and a salient one ${ui.number(high)}. ${reading}`;
   }
 
-  const sliders = [
-    ui.slider("ε", data.names, (i) => ((step = i), update()), step),
-    ui.slider("Scale of saliency", SCALES, (i) => ((scale = SCALES[i]), update()), SCALES.indexOf(1), (v) => (v === 1 ? "× 1, as trained" : `× ${v}`)),
-  ];
+  const sliders = [view.slider("epsilon", "ε"), view.slider("scale", "Scale of saliency")];
   root.classList.add("vb-narrow");
   root.append(ui.controls(sliders), ui.h("div", { class: "va-columns" }, curve, map), status);
-  update();
 }

@@ -22,9 +22,8 @@ function tile(ui, picture, ...label) {
   return ui.h("figure", { class: "vb-tile" }, picture, ui.h("figcaption", {}, label));
 }
 
-/** A list to pick from, with buttons that step through it. Calls onChange(index). */
-function stepper(ui, text, names, onChange, first = 0) {
-  const menu = ui.select(text, names.map((name, i) => [i, name]), (i) => onChange(Number(i)), first);
-  const step = (by) => onChange((menu.input.selectedIndex = (menu.input.selectedIndex + by + names.length) % names.length));
-  return [menu, ui.button("←", () => step(-1), { "aria-label": "Previous image" }), ui.button("→", () => step(1), { "aria-label": "Next image" })];
+/** The menu of the view's `image`, with buttons that step through `images`. */
+function stepper(ui, view, text, images) {
+  const step = (by) => view.change({ image: images.at((images.indexOf(view.read().image) + by) % images.length) });
+  return [view.select("image", text), ui.button("←", () => step(-1), { "aria-label": "Previous image" }), ui.button("→", () => step(1), { "aria-label": "Next image" })];
 }

@@ -25,8 +25,7 @@ function render(root, data, ui) {
     return ui.h("span", { class: `vb-chip ${kind}`, title, style: `--weight: ${row.weight / heaviest}` }, row.noun, match, note);
   }
 
-  function update(index) {
-    const image = data.images[index];
+  function draw({ image }) {
     const scored = Object.entries({ ...image.maps, centre: data.centre }).map(([key, uri]) =>
       tile(ui, coloured(uri, data.names[key]), data.names[key], ui.h("small", {}, `CC ${ui.number(image.cc[key])}`)),
     );
@@ -50,13 +49,13 @@ function render(root, data, ui) {
   }
 
   const title = (image) => `${image.id}: ${image.nouns.reduce((a, b) => (b.weight > a.weight ? b : a)).category} (CC ${ui.number(image.cc.caption)})`;
+  const view = ui.view(root, { image: { options: data.images, start: data.images[data.first], name: (image) => image.id, text: title } }, draw);
   root.classList.add("vb-narrow");
   root.append(
-    ui.controls(stepper(ui, "COCO image", data.images.map(title), update, data.first)),
+    ui.controls(stepper(ui, view, "COCO image", data.images)),
     maps,
     ui.h("h4", {}, "Each caption's nouns, with their matches and weights"),
     captions,
     ui.h("details", {}, ui.h("summary", {}, "The arithmetic, noun by noun"), details),
   );
-  update(data.first);
 }

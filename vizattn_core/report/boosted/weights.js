@@ -20,8 +20,8 @@ function render(root, _, ui) {
   const scene = ui.svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "vb-scene", role: "img", "aria-label": "The caption's map" });
   const sums = ui.h("div", { role: "status" });
 
-  function update(index) {
-    const nouns = CAPTIONS[index].match(/(?<=\*)\w+/g);
+  function draw({ caption }) {
+    const nouns = caption.match(/(?<=\*)\w+/g);
     const weights = nouns.map((noun, i) => (area(noun) / (WIDTH * HEIGHT)) * (nouns.length / (i + 1)));
     const level = (name) => (weights[nouns.indexOf(name)] ?? 0) / Math.max(...weights);
     const fill = (value) => `rgb(${heatColor(value)})`;
@@ -34,8 +34,7 @@ function render(root, _, ui) {
     sums.replaceChildren(ui.table("worked_weights", ["Noun", "Size", "Order", { title: "Weight", digits: 3 }, { title: "Scaled", digits: 2 }], rows));
   }
 
-  const menu = ui.select("Caption", CAPTIONS.map((text, i) => [i, text.replaceAll("*", "")]), update);
+  const view = ui.view(root, { caption: { options: CAPTIONS, name: (text) => CAPTIONS.indexOf(text), text: (text) => text.replaceAll("*", "") } }, draw);
   root.classList.add("vb-narrow");
-  root.append(ui.controls(menu), ui.h("div", { class: "va-columns" }, scene, sums));
-  update(0);
+  root.append(ui.controls(view.select("caption", "Caption")), ui.h("div", { class: "va-columns" }, scene, sums));
 }

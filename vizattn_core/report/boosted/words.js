@@ -1,7 +1,10 @@
 // A generated caption, with the top-down attention behind each of its words.
 
 function render(root, data, ui) {
-  let [index, model] = [0, data.models.includes("ε = e") ? "ε = e" : data.models[0]];
+  const view = ui.view(root, {
+    captioner: { options: data.models, start: data.models.find((name) => name === "ε = e") },
+    image: { options: data.images, name: (image) => image.name },
+  }, draw);
   const [before, strip, others] = [ui.h("div", { class: "vb-strip" }), ui.h("div", { class: "vb-strip vb-words" }), ui.h("div")];
 
   // Over a photo, a map is a spotlight; alone, it is a grid of colours.
@@ -13,11 +16,10 @@ function render(root, data, ui) {
     return canvas;
   }
 
-  function update() {
-    const image = data.images[index];
+  function draw({ captioner, image }) {
     const photo = image.photo && tile(ui, ui.h("img", { src: image.photo, alt: image.name }), "Photo");
     before.replaceChildren(...[photo, tile(ui, picture(image, image.saliency, Math.max(...image.saliency), "Saliency"), "Saliency")].filter(Boolean));
-    const tiles = image.models[model].map(([word, look]) => {
+    const tiles = image.models[captioner].map(([word, look]) => {
       const peak = Math.max(...look);
       return tile(ui, picture(image, look, peak, `Attention for ${word}`), word, ui.h("small", {}, `${Math.round(100 * peak)}%`));
     });
@@ -27,15 +29,13 @@ function render(root, data, ui) {
     others.replaceChildren(ui.table("captions", ["Written by", "Caption"], [...rows, ...people]));
   }
 
-  const choose = stepper(ui, "Test photo", data.images.map((image) => image.name), (i) => ((index = i), update()));
   root.classList.add("vb-narrow");
   root.append(
-    ui.controls(ui.select("Captioner", data.models, (name) => ((model = name), update()), model), choose),
+    ui.controls(view.select("captioner", "Captioner"), stepper(ui, view, "Test photo", data.images)),
     ui.h("h4", {}, "Drawn by the image, before any word"),
     before,
     ui.h("h4", {}, "Driven by the task, word by word"),
     strip,
     others,
   );
-  update();
 }

@@ -10,7 +10,7 @@ from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 
 from vizattn_core.report import web
-from vizattn_core.report.sphinx import citations, notebooks, opening
+from vizattn_core.report.sphinx import citations, downloads, notebooks, opening
 from vizattn_core.report.sphinx.run import Run
 
 MATHJAX = "tex-svg-full.js"  # one file, with its fonts inside
@@ -56,6 +56,10 @@ class Pages:
             link = f"{context['pathto'](app.config.root_doc).rstrip('#')}#what-was-run"
             context["body"] = opening.mixed_notice(self.run, link) + body
 
+    def write_files(self, app: Sphinx, error: Exception | None) -> None:
+        if not error:
+            downloads.write_files(self.run, Path(app.outdir))
+
 
 def _every_page(app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
     """Sphinx watches the sources, and would miss a change in the run."""
@@ -69,6 +73,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-get-outdated", _every_page)
     app.connect("source-read", pages.swap_notebook)
     app.connect("html-page-context", pages.finish_page, priority=900)
+    app.connect("build-finished", pages.write_files)
     app.add_css_file("kit.css", priority=800)
     app.add_css_file("book.css", priority=800)
     return {"parallel_read_safe": True}

@@ -1,14 +1,18 @@
 """From an executed notebook to the page that the reader sees."""
 
+import ast
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import PurePath
 
 import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_output
 
+from vizattn_core.chapter import PAPERMILL_HEADER
 from vizattn_core.errors import VizattnError
 from vizattn_core.report import prose, web
+from vizattn_core.report.sphinx import citations
 from vizattn_core.report.sphinx.run import Run
 from vizattn_core.report.style import PLOTLY_MIME
 
@@ -25,6 +29,47 @@ def page(run: Run, name: str, source: str) -> str:
         notebook.cells = [notebook.cells[0], _not_run(name, run.why_skipped(name))]
     notebook.metadata.pop("widgets", None)  # the live widgets' state would double their data
     return nbformat.writes(notebook)
+
+
+def download(run: Run, name: str) -> str:
+    """The executed notebook for a reader to keep, with nothing of the machine that ran it."""
+    notebook = nbformat.read(run.executed(name), as_version=4)
+    for key in ("papermill", "widgets"):
+        notebook.metadata.pop(key, None)
+    for cell in notebook.cells:
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if cell.cell_type == "markdown":
+            cell.source = citations.spell_out(cell.source, run.source / "book" / "references.bib")
+        elif _tagged(cell, "injected-parameters"):
+            cell.source = _portable(cell.source)
+        elif cell.cell_type == "code":
+            cell.outputs = [_at_rest(output) for output in cell.outputs if not _is_progress(output)]
+    return nbformat.writes(notebook)
+
+
+def _portable(parameters: str) -> str:
+    """papermill's cell without `out`, and with DIR for this machine's folders."""
+    lines = [PAPERMILL_HEADER.strip()]
+    for statement in ast.parse(parameters).body:
+        match statement:
+            case ast.Assign([ast.Name("out")]):
+                continue
+            case ast.Assign(value=ast.Constant(str(text)) as value) if _is_local(PurePath(text)):
+                value.value = f"DIR/{PurePath(text).name}"
+        lines.append(ast.unparse(statement))
+    return "\n".join(lines)
+
+
+def _is_local(path: PurePath) -> bool:
+    return path.is_absolute() or str(path).startswith("~")
+
+
+def _at_rest(output: NotebookNode) -> NotebookNode:
+    """A widget's live form ended with its kernel, and its other form needs the book's page."""
+    if WIDGET_MIME not in output.get("data", {}):
+        return output
+    return new_output("display_data", {"text/markdown": "*Run the notebook for these controls.*"})
 
 
 def _tagged(cell: NotebookNode, tag: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from vizattn_core.report import style
 
 WEB = Path(__file__).parent
+KIT = (WEB / "kit.js", WEB / "view.js")
 
 
 def scripts(*files: Path) -> str:
@@ -21,7 +22,7 @@ def scripts(*files: Path) -> str:
         "diverging": style.DIVERGING,
         "template": style.TEMPLATE,
     }
-    return f"const STYLE = {json.dumps(shared)};{_join([WEB / 'kit.js', *files], '.js')}"
+    return f"const STYLE = {json.dumps(shared)};{_join([*KIT, *files], '.js')}"
 
 
 def styles(*files: Path) -> str:

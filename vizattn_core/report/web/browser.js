@@ -4,42 +4,25 @@ function render(root, data, ui) {
   const { h } = ui;
   const byName = new Map(data.sets.map((set) => [set.set, set]));
   const families = [...new Set(data.sets.map((set) => set.family))];
-  // JupyterLab's address is its own, so links belong to the book.
-  const address = ui.live ? null : new URL(location.href);
-  const asked = (key) => address?.searchParams.get(key);
-  const state = {
-    family: "all",
-    query: "",
-    axis: "difficulty",
-    set: byName.get(asked("set")) ?? data.sets[0],
-    compare: byName.get(asked("compare")),
-  };
+  const matches = (text, { search }) => ui.plain(text).includes(ui.plain(search));
+  const holds = (set, state) => matches(set.set, state) || set.members.some(([member]) => matches(data.names[member], state));
+  const found = (state) => data.sets.filter((set) => ["all", set.family].includes(state.family) && holds(set, state));
+  const listed = (state) => (found(state).includes(state.set) ? found(state) : [state.set, ...found(state)]);
+  /** After the list narrows, move to its first set if the chosen one has left it. */
+  const stayListed = (state) => ({ set: found(state).includes(state.set) ? state.set : (found(state)[0] ?? state.set) });
 
-  const change = (values) => (Object.assign(state, values), update());
-  const matches = (text) => text.toLowerCase().replaceAll("_", " ").includes(state.query);
-  const holds = (set) => matches(set.set) || set.members.some(([member]) => matches(data.names[member]));
-  const found = () => data.sets.filter((set) => ["all", set.family].includes(state.family) && holds(set));
-
-  /** Narrow the list, and move to its first set if the chosen one has left it. */
-  function filter(values) {
-    Object.assign(state, values);
-    const sets = found();
-    change({ set: sets.includes(state.set) ? state.set : (sets[0] ?? state.set) });
-  }
-
-  const family = ui.select("Family", ["all", ...families], (family) =>
-    filter({ family, axis: family in data.axes ? family : state.axis }),
-  );
-  const search = ui.search("Search by category", (query) => filter({ query }), data.names[data.sets[0].members[0][0]]);
-  const axis = ui.select("Plot the gain against", Object.entries(data.axes), (axis) => change({ axis }));
-  const chosen = ui.select("Set", [], (name) => change({ set: byName.get(name) }));
-  const compared = ui.select("Compare with", [["", "none"], ...byName.keys()], (name) => change({ compare: byName.get(name) }));
-  const scatter = ui.figure("sets", (point) => change({ set: byName.get(point.customdata) }));
+  const view = ui.view(root, {
+    family: { options: ["all", ...families], also: (state) => ({ ...stayListed(state), ...(state.family in data.axes && { axis: state.family }) }) },
+    search: { also: stayListed },
+    axis: { options: Object.keys(data.axes), text: (axis) => data.axes[axis] },
+    set: { options: data.sets, name: (set) => set.set, listed },
+    compare: { options: data.sets, name: (set) => set.set, optional: true, noun: "set" },
+  }, draw);
+  const scatter = ui.figure("sets", (point) => view.change({ set: byName.get(point.customdata) }));
   const status = h("p", { class: "va-caption", role: "status" });
-  const link = h("a", { class: "va-permalink", hidden: !address }, "Link to this view");
   const panels = [makePanel("set", data, ui), makePanel("compare", data, ui)];
 
-  function drawScatter(sets) {
+  function drawScatter(sets, state) {
     const points = (some) => ({
       x: some.map((set) => set[state.axis]),
       y: some.map((set) => set.delta_in),
@@ -64,36 +47,28 @@ function render(root, data, ui) {
     });
   }
 
-  function update() {
-    const sets = found();
-    const listed = sets.includes(state.set) ? sets : [state.set, ...sets];
-    chosen.setOptions(listed.map((set) => set.set), state.set.set);
-    compared.input.value = state.compare?.set ?? "";
-    axis.input.value = state.axis;
+  function draw(state) {
+    const sets = found(state);
     status.textContent = sets.length
       ? `${sets.length} of ${data.sets.length} sets. Click a point, or choose one below.`
-      : `No set here has a category that matches “${state.query}”.`;
-    drawScatter(sets);
+      : `No set here has a category that matches “${state.search}”.`;
+    drawScatter(sets, state);
     const open = [state.set, state.compare];
-    panels.forEach((panel, i) => panel.show(open[i], open.filter(Boolean), (name) => state.query && matches(name)));
-    if (!address) return;
-    const names = { set: state.set.set, ...(state.compare && { compare: state.compare.set }) };
-    link.href = `?${new URLSearchParams(names)}`;
-    if (root.isConnected && drawn) history.replaceState(null, "", link.href);
+    const marked = (name) => ui.plain(state.search) !== "" && matches(name, state);
+    panels.forEach((panel, i) => panel.show(open[i], open.filter(Boolean), marked));
   }
 
-  const unknown = ["set", "compare"].map(asked).filter((name) => name && !byName.has(name));
-  let drawn = false;
   root.append(
-    ...unknown.map((name) => h("p", { class: "va-warning" }, `This book has no set named “${name}”.`)),
-    ui.controls(family, search, axis),
+    ui.controls(
+      view.select("family", "Family"),
+      view.search("search", "Search by category", data.names[data.sets[0].members[0][0]]),
+      view.select("axis", "Plot the gain against"),
+    ),
     scatter,
     status,
-    ui.controls(chosen, compared, link),
+    ui.controls(view.select("set", "Set"), view.select("compare", "Compare with"), view.link()),
     h("div", { class: "va-columns va-panels" }, panels),
   );
-  update();
-  drawn = true;
 }
 
 /** Everything about one set. `.show(set, all, marked)` takes its scales from `all` that are open. */

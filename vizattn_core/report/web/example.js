@@ -10,13 +10,12 @@ const PHOTOS = [
 const STEPS = Array.from({ length: 21 }, (_, i) => i / 10);
 
 function render(root, _, ui) {
-  const z = FEATURES.map(() => 1);
   const figures = PHOTOS.map((photo) => ui.figure(`example-${photo.truth}`));
   const status = ui.h("p", { role: "status" });
 
-  function judge(photo, figure) {
+  function judge(photo, figure, z) {
     const names = Object.keys(HEAD);
-    const score = (name) => HEAD[name].reduce((sum, weight, i) => sum + weight * z[i] * photo.h[i], 0);
+    const score = (name) => HEAD[name].reduce((sum, weight, i) => sum + weight * z[FEATURES[i]] * photo.h[i], 0);
     const scores = names.map((name) => Number(score(name).toFixed(1)));
     const best = names.filter((_, i) => scores[i] === Math.max(...scores));
     const right = best.length === 1 && best[0] === photo.truth;
@@ -31,14 +30,13 @@ function render(root, _, ui) {
     return Number(right);
   }
 
-  function update() {
-    const [cat, dog, cow] = PHOTOS.map((photo, i) => judge(photo, figures[i]));
+  function draw(z) {
+    const [cat, dog, cow] = PHOTOS.map((photo, i) => judge(photo, figures[i], z));
     status.textContent = `In-set: ${cat + dog} of 2 right. Out-of-set: ${cow} of 1 right.`;
   }
 
-  const sliders = FEATURES.map((name, i) =>
-    ui.slider(`z for ${name}`, STEPS, (step) => ((z[i] = STEPS[step]), update()), STEPS.indexOf(1), (v) => v.toFixed(1)),
-  );
+  const weight = { options: STEPS, start: 1, text: (z) => z.toFixed(1), noun: "weight" };
+  const view = ui.view(root, Object.fromEntries(FEATURES.map((name) => [name, weight])), draw);
+  const sliders = FEATURES.map((name) => view.slider(name, `z for ${name}`));
   root.append(ui.controls(sliders), ui.h("div", { class: "va-columns", style: "--va-column: 190px" }, figures), status);
-  update();
 }

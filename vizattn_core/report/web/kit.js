@@ -1,7 +1,7 @@
 // The `ui` that every widget receives. Controls are native elements, so the keyboard works, and
 // text enters the page only as text nodes, so users' names cannot become markup.
 
-function makeKit(loadPlotly) {
+function makeKit(loadPlotly, live = false) {
   /** h("p", {class: "va-caption", onclick: f}, "text", child, [children]) makes an element. */
   const h = (tag, ...rest) => fill(document.createElement(tag), ...rest);
   /** The same for SVG. Draw with `currentColor` to follow the theme. */
@@ -29,7 +29,12 @@ function makeKit(loadPlotly) {
   /** A row of controls that wraps. Each control's `.input` is its native element. */
   const controls = (...children) => h("div", { class: "va-controls" }, children);
 
+  /** Text as a search compares it. */
+  const plain = (text) => text.trim().toLowerCase().replaceAll("_", " ");
+
+  // The next three hold their own value. `ui.view` gives controls that keep it in the address.
   function field(text, input, ...extra) {
+    input.autocomplete = "off"; // or Back would restore the control, and not the view
     input.setAttribute("aria-label", text);
     return Object.assign(h("label", { class: "va-field" }, h("span", {}, text, extra), input), { input });
   }
@@ -53,13 +58,13 @@ function makeKit(loadPlotly) {
     const describe = () => input.setAttribute("aria-valuetext", (shown.textContent = format(values[input.value])));
     input.addEventListener("input", () => (describe(), onChange(Number(input.value))));
     describe();
-    return field(text, input, shown);
+    return Object.assign(field(text, input, shown), { setIndex: (index) => ((input.value = index), describe()) });
   }
 
   /** Calls onInput(text) with what was typed, trimmed and in lower case. */
   function search(text, onInput, placeholder = "") {
     const input = h("input", { type: "search", placeholder });
-    input.addEventListener("input", () => onInput(input.value.trim().toLowerCase().replaceAll("_", " ")));
+    input.addEventListener("input", () => onInput(plain(input.value)));
     return field(text, input);
   }
 
@@ -128,8 +133,23 @@ function makeKit(loadPlotly) {
     return Object.assign(h("div", { class: "va-figure", "data-name": name }, plot, link), { draw });
   }
 
+  /** The bytes of a file of the book. From disk only scripts load, so this reads its twin, URL.js. */
+  function load(url) {
+    return new Promise((resolve, reject) => {
+      const script = h("script", { src: `${url}.js`, onerror: () => reject(new Error(`The file ${url}.js is missing.`)) });
+      script.onload = () => {
+        script.remove();
+        fetch(`data:;base64,${script.contents}`).then((reply) => resolve(reply.arrayBuffer()), reject);
+      };
+      document.head.append(script);
+    });
+  }
+
   /** The colour and shape that stand for a key of `ui.colors`. */
   const marker = (meaning, size = 8) => ({ color: STYLE.colors[meaning], symbol: STYLE.symbols[meaning] ?? "circle", size });
 
-  return { ...STYLE, h, svg, number, label, controls, select, slider, search, button, table, figure, marker, onTheme };
+  const address = makeAddress(live);
+  const view = (root, fields, draw) => makeView(ui, address, root, fields, draw);
+  const ui = { ...STYLE, live, h, svg, number, label, plain, controls, view, select, slider, search, button, table, figure, load, marker, onTheme };
+  return ui;
 }

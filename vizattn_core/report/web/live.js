@@ -15,7 +15,7 @@ function plotlyFromKernel(model) {
 export default {
   render({ model, el }) {
     let loading, update;
-    const ui = { ...makeKit(async () => window.Plotly ?? (loading ??= plotlyFromKernel(model))), live: true };
+    const ui = makeKit(async () => window.Plotly ?? (loading ??= plotlyFromKernel(model)), true);
     const draw = () => {
       if (typeof update === "function") return update(model.get("data"));
       const root = ui.h("div", { class: "va-widget", "data-widget": NAME });

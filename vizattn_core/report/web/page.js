@@ -13,6 +13,15 @@ document.addEventListener("DOMContentLoaded", () => {
     figures.forEach(({ data, layout }, i) => nodes[i].draw(data, layout));
   }
 
+  // From disk, a browser would show these files in a tab, and not save them.
+  for (const link of document.querySelectorAll("a.btn-download-source-button, a.download.internal")) {
+    link.addEventListener("click", async (event) => {
+      event.preventDefault();
+      const href = URL.createObjectURL(new Blob([await ui.load(link.href)], { type: "application/octet-stream" }));
+      ui.h("a", { href, download: decodeURIComponent(link.href.split("/").pop()) }).click();
+    });
+  }
+
   // Tables written in Markdown get the look and the download of computed ones.
   document.querySelectorAll("article table.table").forEach((table, n) => {
     const [head, ...body] = [...table.rows].map((row) => [...row.cells]);
