@@ -1,10 +1,15 @@
 import shutil
+from pathlib import Path
 
+import nbformat
 import pytest
 from PIL import Image
 
 from vizattn_core import VizattnError
+from vizattn_core.chapter import Chapter
 from vizattn_core.data.folders import LEAK, find_photos
+from vizattn_core.report.sphinx import opening
+from vizattn_core.report.sphinx.run import Run
 
 TABBY = "n02123045"
 
@@ -169,3 +174,18 @@ def test_only_misread_photos_lose_the_stamps_that_the_release_gave(photo_folder)
         return f"{photos.name(photo)}|{photo.label}|{stat.st_size}|{stat.st_mtime_ns}"
 
     assert [p.path for p in photos.train if photos.stamp(p) != released(p)] == [clear, dark]
+
+
+def test_a_stored_bank_takes_up_new_notes(make_study, small):
+    assert not make_study().bank.notes
+    (small["data"] / "train" / TABBY / "photo.nef").touch()
+    assert make_study().bank.notes == ("Files passed over for their suffix: 1 .nef.",)
+
+
+def test_copies_across_the_split_reach_the_opening_page(make_study, small, tmp_path):
+    shutil.copytree(small["data"] / "train", small["data"] / "val", dirs_exist_ok=True)
+    Chapter("size", {"out": tmp_path}).record(notes=make_study().notes)
+    (tmp_path / "notebooks").mkdir()
+    nbformat.write(nbformat.v4.new_notebook(), tmp_path / "notebooks/size.ipynb")
+    page = opening.passages(Run(tmp_path, Path(__file__).parents[2]))
+    assert "also training photos" in page["answer"] and "48 of 72" in page["what_was_run"]

@@ -1,6 +1,7 @@
 import argparse
 import os
 import re
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -23,8 +24,8 @@ def state():
 
 @pytest.fixture
 def load(tmp_path):
-    def load(saved, name="test_resnet", size=None, **options):
-        torch.save(saved, tmp_path / "checkpoint.pth.tar", **options)
+    def load(saved, name="test_resnet", size=None):
+        torch.save(saved, tmp_path / "checkpoint.pth.tar")
         return load_backbone(name, tmp_path / "checkpoint.pth.tar", size)
 
     return load
@@ -59,9 +60,7 @@ def test_a_checkpoint_gives_its_weights(load, state, kind):
     assert holds(backbone, state) and len(backbone.output_ids) == 1000 and not backbone.notes
 
 
-def test_other_formats(load, state, tmp_path):
-    old = {"model": state, "args": argparse.Namespace(lr=0.1)}
-    assert holds(load(old, _use_new_zipfile_serialization=False), state)
+def test_a_safetensors_file(state, tmp_path):
     safetensors.torch.save_file(state, tmp_path / "model.safetensors")
     assert holds(load_backbone("test_resnet", tmp_path / "model.safetensors"), state)
 
@@ -118,7 +117,7 @@ def test_a_checkpoint_cannot_run_code(load, state, tmp_path):
             return self.call
 
     ran = tmp_path / "ran"
-    assert holds(load({"model": state, "hook": Payload(Path.touch, (ran,))}), state)
+    assert holds(load({"model": state, "hook": Payload(shutil.copy, (__file__, str(ran)))}), state)
     with pytest.raises(VizattnError, match="without running code"):
         load({"model": state, "hook": Payload(os.mkdir, (str(ran),))})
     assert not ran.exists()

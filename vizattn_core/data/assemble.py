@@ -44,6 +44,7 @@ class BankPlan:
             "preprocessing": preprocessing,
             "pooled": extractor.pooled,
         }
+        self.input_notes = [*photos.notes, *backbone.notes]
         self.image_bytes = 2 * math.prod(extractor.shape)
         place = content_key(self.source, photos.root.resolve(), photos.selection)
         self.folder = cache_dir() / "bank" / place
@@ -79,7 +80,9 @@ class BankPlan:
         # A second run waits here, and then finds the work done.
         with locked(self.folder):
             finished = recall(manifest, "bank")
-            if recheck or not finished or finished.meta["key"] != self.key or self.images_left():
+            meta = finished.meta if finished else {}
+            stands = (meta.get("key"), meta.get("input_notes", [])) == (self.key, self.input_notes)
+            if recheck or not stands or self.images_left():
                 self._extract(write or self.extractor.write)
                 self._close()
         skipped = load_arrays(manifest, "bank").meta["skipped"]
@@ -119,7 +122,7 @@ class BankPlan:
         require_images(categories, {"readable training": counts["train"]})
         require_images(categories, {"readable test": counts["test"]})
 
-        notes = list(self.photos.notes)
+        notes = list(self.input_notes)
         if skipped:
             notes.append(f"Unreadable images skipped: {len(skipped)} ({first_few(skipped)}).")
         if negative:
@@ -133,6 +136,7 @@ class BankPlan:
             "shape": self.extractor.shape,
             "source": self.source,
             "notes": notes,
+            "input_notes": self.input_notes,
             "skipped": skipped,
             "test_files": kept["test"],
             "shards": {s: [shard.path.name for shard in self.splits[s]] for s in SPLITS},

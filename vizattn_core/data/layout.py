@@ -167,7 +167,12 @@ def _hidden_split(top: Folder) -> str:
     for folder, inner_names in zip(top.filled, below, strict=True):
         if len(inner_names & names - {folder.name}) > 1:
             return f"{folder.name}/ holds the categories again"
-    splits = [name for found in below for name in found if _words(name) & set(SPLIT_WORDS)]
+    splits = [
+        name
+        for folder, inner_names in zip(top.filled, below, strict=True)
+        for name in inner_names
+        if _words(name) & set(SPLIT_WORDS) - _words(folder.name)  # train/steam train/ is no split
+    ]
     if len(splits) > 1:
         return f"it has folders such as {min(splits)}/ further down"
     repeated = Counter(name for found in below for name in found)

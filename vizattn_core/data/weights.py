@@ -1,11 +1,10 @@
 """A model's weights from a file as a training script saves it, without running code from it."""
 
-import argparse
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import safetensors.torch
 import torch
@@ -80,16 +79,15 @@ def _read(file: Path) -> object:
     try:
         if file.suffix == ".safetensors":
             return safetensors.torch.load_file(file)
-        allowed: list[Any] = [argparse.Namespace]
-        if zipfile.is_zipfile(file):  # torch cannot list the names in its format from before 1.6
-            names = torch.serialization.get_unsafe_globals_in_checkpoint(file)
-            allowed = [(_stand_in(name), name) for name in names]
-        with torch.serialization.safe_globals(allowed):
+        is_recent = zipfile.is_zipfile(file)  # torch cannot list the names in an older file
+        names = torch.serialization.get_unsafe_globals_in_checkpoint(file) if is_recent else []
+        with torch.serialization.safe_globals([(_stand_in(name), name) for name in names]):
             return torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # unpickling a damaged file may raise anything
         raise VizattnError(
-            f"{file} is damaged, or holds objects that cannot be opened without running code. "
-            "Give a .safetensors file, or a saved state_dict."
+            f"{file} cannot be opened without running code: it is damaged, holds other objects, or "
+            "has PyTorch's format from before 1.6. Give a .safetensors file or, if you trust this "
+            "one, load it yourself and save its state_dict again."
         ) from error
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from vizattn_core.data.folders import LEAK
 from vizattn_core.report import prose, style, web
 from vizattn_core.report.sphinx.run import Run
 from vizattn_core.settings import Settings, load_settings, profile_names
@@ -60,6 +61,11 @@ def _caution(run: Run) -> str:
     """What a reader must know before believing the answer."""
     if any(settings.get("weights") == "random" for settings in run.studies.values()):
         return "**The model's weights were random, so nothing below is a finding.**"
+    if any(n.startswith(LEAK) for record in run.chapters.values() for n in record.get("notes", [])):
+        return (
+            "**Some test photos are also training photos, so the results below are too good;** see"
+            " [the notes](#what-was-run)."
+        )
     if names := [name for name in CLAUSES if run.chapters.get(name, {}).get("undertrained")]:
         return (
             f"*Caution: networks of the {prose.listing(names)} sets may be half-trained; see*"
