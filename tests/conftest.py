@@ -23,10 +23,8 @@ def own_cache(request, tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def thesis_results():
-    folder = Path(__file__).parents[2] / "shared" / "data" / "thesis-results"
-    if not folder.is_dir():
-        pytest.skip("the thesis's published results are not beside this checkout")
-    return folder
+    """A few figures from the thesis's published runs. Its README says which."""
+    return Path(__file__).parent / "thesis"
 
 
 @pytest.fixture(scope="session")

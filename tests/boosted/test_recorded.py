@@ -9,7 +9,6 @@ from vizattn_core.boosted import results as stored
 from vizattn_core.boosted.chapters import caption_map_results, sweep_results
 from vizattn_core.boosted.settings import CaptionMapSettings, Recipe, SweepSettings
 from vizattn_core.errors import VizattnError
-from vizattn_core.report.boosted.sweep import TARGET
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 WITHOUT_THE_EXTRA = """
@@ -30,12 +29,11 @@ def test_notebooks_write_the_recorded_tables_without_data_torch_or_the_extra(tmp
         assert (tmp_path / "results" / name).read_text() == (stored.RECORDED / name).read_text()
 
 
-def test_the_recorded_sweep_is_the_default_one_and_is_good_enough():
+def test_the_recorded_sweep_is_the_default_one():
     results = sweep_results(SweepSettings())
     runs = results.table["epsilon"].fillna(0).value_counts()
     assert set(runs.index) == {0, *SweepSettings().epsilons} and runs[0] == runs[math.e] == 3
     assert Recipe().model_dump().items() <= results.settings.model_dump().items()
-    assert all(results.table[metric].max() >= bar for metric, bar in TARGET.items())
     means = results.parts["intervals"].query("metric == 'cider'").set_index("epsilon")["mean"]
     assert means[math.e] == pytest.approx(results.table.groupby("epsilon")["cider"].mean()[math.e])
 

@@ -27,8 +27,11 @@ def test_recorded_cluster_is_the_captions_three_runs():
 
 
 def test_recorded_shares_come_from_the_authors_table(thesis_results):
-    shares = published.index_neighbours(published.load_published(thesis_results))
-    pd.testing.assert_frame_equal(shares, published.recorded("index_neighbours"), atol=1e-6)
+    listed = published.load_published(thesis_results).query("categories != ''")
+    shares = published.index_neighbours(listed).set_index("set")
+    recorded = published.recorded("index_neighbours").set_index("set").loc[shares.index]
+    assert len(shares) == 3
+    pd.testing.assert_frame_equal(shares, recorded, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", published.PROPERTIES)

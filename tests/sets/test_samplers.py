@@ -52,7 +52,8 @@ def test_difficulty_sets():
 
 
 def test_the_thesis_constants_are_kept_on_its_accuracies(thesis_results):
-    accuracy = pd.read_csv(thesis_results / "category_accuracy.csv").accuracy.to_numpy()
+    counts = pd.read_csv(thesis_results / "accuracy_counts.csv")
+    accuracy = np.repeat(counts.accuracy.to_numpy(), counts.categories)
     thesis = settings(profile="thesis", draws=200)
     sets, notes = difficulty_sets(made_up(1000, accuracy), thesis)
     drawn = [accuracy[list(one.members)] for one in sets[20:]]

@@ -105,12 +105,14 @@ def test_absent_categories_are_never_dropped_silently(read):
     assert "lacks 2" in read.notes[0] and "pets_2" in read.notes[1]
 
 
-def test_the_authors_files(thesis_results):
-    rows, cats = thesis_results / "size_v4_wnids.csv", thesis_results / "imagenet_cats.csv"
-    sizes = [len(one.members) for one in read_sets(rows, IMAGENET).sets]
-    assert sorted(sizes) == [1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256]
+def test_files_in_the_authors_two_forms(tmp_path):
+    rows, cats = tmp_path / "size_wnids.csv", tmp_path / "imagenet_cats.csv"
+    rows.write_text("".join(",".join(IMAGENET[:size]) + "\n" for size in (1, 2, 256)))
+    felines = "".join(f"{i},cat,{IMAGENET[i]},0.5\n" for i in range(281, 294))
+    cats.write_text("idx,description,wnid,base_accuracy\n" + felines)
+    assert [len(one.members) for one in read_sets(rows, IMAGENET).sets] == [1, 2, 256]
     (one,) = read_sets(cats, IMAGENET).sets
-    assert (one.name, len(one.members)) == ("imagenet_cats", 13)
+    assert (one.name, one.members) == ("imagenet_cats", tuple(range(281, 294)))
     for file in (rows, cats):
         with pytest.raises(VizattnError, match="The bank lacks"):
             read_sets(file, open_bank(load_settings().bank).categories)
