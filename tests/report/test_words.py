@@ -47,7 +47,7 @@ def test_words_follow_the_slope(slope, words, comparison, verdict):
         ("delta_in ~ np.sqrt(difficulty)", "of difficulty, on average", "the opposite"),
         (
             "similarity ~ difficulty",
-            "The outcome similarity rises with difficulty: +0.03 for",
+            "The outcome similarity rises with difficulty: +0.030 for",
             "nothing",
         ),
         ("delta_in ~ similarity", "leaves out difficulty", "nothing"),

@@ -89,8 +89,8 @@ def curve(fit: Fit, name: str, points: int = 40) -> pd.DataFrame:
 
 def coefficients(fit: Fit) -> pd.DataFrame:
     """A row a term of the formula. One that the other terms mimic exactly is NaN."""
-    found = [_test(fit, one) for one in np.eye(len(fit.params))]
-    table = pd.DataFrame(found, columns=["estimate", "low", "high", "p"])
+    found = [_test(fit, one)[:3] for one in np.eye(len(fit.params))]
+    table = pd.DataFrame(found, columns=["estimate", "low", "high"])
     table.insert(0, "term", fit.params.index)
     return table
 

@@ -69,7 +69,7 @@ def load_published(folder: Path) -> pd.DataFrame:
     )
 
 
-def family(folder: Path | None, name: str) -> pd.DataFrame | None:
+def load_family(folder: Path | None, name: str) -> pd.DataFrame | None:
     """The author's networks of one family of sets, if there is a folder of his results."""
     if folder is None:
         return None

@@ -3,7 +3,7 @@
     plots.scatter(table, x="size", y=["delta_in", "delta_out"])
     plots.fitted(smf.ols("delta_in ~ difficulty", table).fit(), x="difficulty", color="similarity")
 
-`thesis` is `published.family(...)`: the author's own networks, to draw in grey.
+`thesis` is `published.load_family(...)`: the author's own networks, to draw in grey.
 """
 
 from collections.abc import Mapping, Sequence
@@ -323,7 +323,7 @@ class Plots:
 
     def __init__(self, study: "Study", table: pd.DataFrame, family: str) -> None:
         self.study, self.table, self.family = study, table, family
-        self.thesis = published.family(study.settings.published, family)
+        self.thesis = published.load_family(study.settings.published, family)
 
     def design(self, sorted_sets: int) -> go.Figure:
         return design(self.table, sorted_sets)

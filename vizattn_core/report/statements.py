@@ -3,7 +3,7 @@
 A `fit` is the result of a statsmodels formula, or a `Regression`. The sentences are plain text.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,31 +48,33 @@ def finding(name: str, fit: Fit) -> str:
         return f"These sets are too few, or too alike in {name}, to measure its effect{apart}."
     step, unit = STEPS.get(name, (1, f"each unit of {name}"))
     slope = _slope(found, step)
-    shown, points = _format(found)
+    units = _units(found.outcome, slope)
+    value, low, high = (prose.number(units.scale * x, units.digits, signed=True) for x in slope)
     subject = OUTCOMES.get(found.outcome, f"the outcome {found.outcome}")
     if found.held:
         subject = f"with {prose.listing(found.held)} held fixed, {subject}"
     r2 = "" if np.isnan(found.r2) else f" R² = {prose.number(found.r2)};"
     sentence = (
         f"{subject[0].upper()}{subject[1:]} {verdicts.by_sign(slope, *verdicts.TREND)} with {name}:"
-        f" {shown(slope[0])}{points} for {unit}{'' if found.straight else ', on average'}"
-        f" (95% interval {shown(slope[1])} to {shown(slope[2])};{r2} {found.n} networks)."
+        f" {value}{units.name} for {unit}{'' if found.straight else ', on average'}"
+        f" (95% interval {low} to {high};{r2} {found.n} networks)."
     )
     if verdicts.is_clear(slope):
         return sentence
-    largest = shown(verdicts.largest_open(slope)).lstrip("+")
-    return f"{sentence} That leaves open a slope of up to {largest}{points}."
+    largest = prose.number(units.scale * verdicts.largest_open(slope), units.digits)
+    return f"{sentence} That leaves open a slope of up to {largest}{units.name}."
 
 
 def _slope(found: Effect, step: float = 1) -> verdicts.Interval:
     return step * found.slope, step * found.slope_low, step * found.slope_high
 
 
-def _format(found: Effect) -> tuple[Callable[[float], str], str]:
-    """How to show a change in the outcome, and its unit."""
-    if found.outcome in OUTCOMES:
-        return lambda change: prose.number(100 * change, 1, signed=True), " points"
-    return lambda change: f"{change:+.3g}".replace("-", "−"), ""
+def _units(outcome: str, slope: verdicts.Interval) -> verdicts.Units:
+    """Points for an accuracy. Anything else gets about two significant figures."""
+    if outcome in OUTCOMES:
+        return verdicts.POINTS
+    magnitude = np.floor(np.log10(verdicts.largest_open(slope) or 1))
+    return verdicts.Units(digits=int(max(0, 1 - magnitude)))
 
 
 def beside_thesis(name: str, fit: Fit) -> str:
@@ -108,7 +110,7 @@ def line_caption(name: str, fit: Fit) -> str:
 def for_opening(name: str, fit: Fit, study: "Study", networks: Sequence[Network]) -> dict[str, Any]:
     """What an experiment's chapter records for the opening page."""
     found = formulas.effect(fit, name)
-    thesis = published.family(study.settings.published, name)
+    thesis = published.load_family(study.settings.published, name)
     if found.outcome == "delta_in" and found.in_formula:
         return _opening(
             name, found, plots.fitted(fit, name, thesis=thesis, height=250), study, networks
@@ -165,6 +167,17 @@ def drift(table: pd.DataFrame) -> str:
             f" ρ is {verdicts.evidence(rho, verdicts.PLAIN)}."
         )
     return " ".join(sentences)
+
+
+def extremes(table: pd.DataFrame) -> str:
+    """The least and the greatest gain, each with its interval from `low` to `high`."""
+    least, most = table.iloc[table.delta_in.argmin()], table.iloc[table.delta_in.argmax()]
+    first, last = (verdicts.amount((row.delta_in, row.low, row.high)) for row in (least, most))
+    if len(table) == 1:
+        return f"The gain is {last} for {most['set']}."
+    if least.delta_in == most.delta_in:
+        return f"The gain is {prose.points(most.delta_in, signed=True)} for every set."
+    return f"The gain runs from {first} for {least['set']} to {last} for {most['set']}."
 
 
 def rank_order(name: str, fit: Regression) -> str:

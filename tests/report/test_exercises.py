@@ -1,0 +1,98 @@
+"""Each folded solution runs after its chapter, and the remark under it is true of `sample`."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ruamel.yaml import YAML
+
+from vizattn_core.analysis.formulas import effect
+
+ROOT = Path(__file__).parents[2]
+PART_ONE = YAML().load((ROOT / "_toc.yml").read_bytes())["parts"][0]["chapters"]
+CHAPTERS = [Path(one["file"]).name for one in PART_ONE if one["file"].startswith("notebooks/")]
+CHAPTERS.remove("playground")
+
+
+def slope(fit, name):
+    return effect(fit, name).slope
+
+
+def width(fit, name):
+    found = effect(fit, name)
+    return found.slope_high - found.slope_low
+
+
+# What each remark claims, in terms of the solution's own variables.
+CLAIMS = {
+    "semantic": [
+        "np.average(split.delta_in[1:], weights=split['size'][1:]) > split.delta_in[0]",
+        "0 < (moves.move.abs() / (intervals.high - intervals.low) * 2).max() < 1 / 3",
+    ],
+    "difficulty": [
+        "effect(cost, 'difficulty').slope_high < 0",
+        "0 < 2 * slope(alone, 'difficulty') < slope(held, 'difficulty') < slope(fit, 'difficulty')"
+        " and effect(held, 'similarity').slope_high < 0",
+        "0 < effect(doubled, 'difficulty').slope_high < effect(fit, 'difficulty').slope_low",
+    ],
+    "size": [
+        "0 < fit.rsquared - linear.rsquared < 0.05"
+        " and linear.predict(whole)[0] < -study.categories.accuracy.mean()",
+        "slope(equal, 'size') < slope(plenty, 'size') < 0",
+        "effect(stopped, 'size').slope_high > 0",
+    ],
+    "similarity": [
+        "0.5 < slope(rivals, 'similarity') / slope(adjusted, 'similarity') < 0.8",
+        "np.ptp(scattered.similarity) < np.ptp(table.similarity) / 2"
+        " and width(narrow, 'similarity') > 3 * width(fit, 'similarity')",
+    ],
+    "tsne": [
+        "np.ptp(shares_kept) < 0.04 and np.abs(first - second).mean() > first.std() / 4",
+        "shadow < kept.neighbours_kept.min()",
+    ],
+    "summary": [
+        "pooled.rsquared > 0.8"
+        " and all(slope(pooled, n) * slope(f, n) > 0 for n, f in fits.items())",
+        "(natural.delta_in - natural.predicted).abs().max() < 0.1"
+        " and natural.delta_in.argmax() == natural.predicted.argmax()",
+    ],
+    "browser": [
+        "within.conf_int()[1]['before'] < 0",
+        "means.shuffled_in < means.base_in",
+    ],
+}
+
+
+def cells(name):
+    """The chapter's code, and the code of each solution."""
+    found = json.loads((ROOT / f"notebooks/{name}.ipynb").read_bytes())["cells"]
+    code = [
+        "".join(cell["source"])
+        for cell in found
+        if cell["cell_type"] == "code" and "needs-kernel" not in cell["metadata"].get("tags", [])
+    ]
+    text = "".join("".join(cell["source"]) for cell in found if cell["cell_type"] == "markdown")
+    return code, re.findall(r"<details.*?```python\n(.*?)```.*?</details>", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_has_two_or_three_exercises(name):
+    assert len(cells(name)[1]) == len(CLAIMS[name]) in (2, 3)
+
+
+@pytest.mark.book  # so that the chapter's own networks come from the book's cache
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_solutions_run_and_their_remarks_hold(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (code, solutions), chapter = cells(name), {}
+    for cell in code:
+        exec(cell, chapter)
+    for solution, claim in zip(solutions, CLAIMS[name], strict=True):
+        namespace = dict(chapter)
+        exec(solution, namespace)
+        # A reader may do the exercises in any order, and go back to the cells above.
+        replaced = {key for key, value in chapter.items() if namespace[key] is not value}
+        assert not replaced & {"study", "table", "fit", "networks", "category_sets"}
+        assert eval(claim, namespace | {"np": np, "effect": effect, "slope": slope, "width": width})
