@@ -4,6 +4,7 @@ import math
 import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from vizattn_core.boosted.captioner import Captioner
 from vizattn_core.boosted.layer import BoostedAttention
@@ -89,3 +90,18 @@ def test_padding_and_other_images_do_not_change_a_loss():
     padded = torch.cat([DATA.captions, torch.full_like(DATA.captions, PAD)], 1)
     alone = sum(model(FEATURES[[i]], DATA.captions[[i]]).sum() for i in range(4))
     torch.testing.assert_close(model(FEATURES, padded).sum(), alone)
+
+
+def test_no_gradient_is_summed_in_an_order_that_cuda_leaves_to_chance():
+    repeats = []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            if "index_add" in function.name():
+                repeats.append(len(args[2]) - len(args[2].unique()))
+            return function(*args, **kwargs or {})
+
+    loss = captioner()(FEATURES, DATA.captions).mean()
+    with Watch():
+        loss.backward()
+    assert repeats and not any(repeats)

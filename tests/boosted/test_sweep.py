@@ -78,6 +78,16 @@ def test_resampling_every_image_once_gives_pycocoevalcaps_scores(monkeypatch):
         assert resample(run, metric, np.ones((1, 2)))[0] == pytest.approx(run[metric])
 
 
+@needs_java
+def test_captions_are_tokenised_as_pycocoevalcap_does_but_with_no_file(monkeypatch):
+    scores = pytest.importorskip("vizattn_core.boosted.scores")
+    captions = [["A man's \"café\" (red), isn't it?", "..."], ["", "2 1/2 dogs -- wet"], ["U.S."]]
+    given = {i: [{"caption": text} for text in image] for i, image in enumerate(captions)}
+    expected = scores.ptbtokenizer.PTBTokenizer().tokenize(given)
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", None)  # as in a read-only install
+    assert scores._tokenise(captions) == expected
+
+
 def test_missing_java_is_reported_before_any_work(tiny, monkeypatch, own_cache):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(VizattnError, match="need Java"):
@@ -87,7 +97,7 @@ def test_missing_java_is_reported_before_any_work(tiny, monkeypatch, own_cache):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"backbone": "vgg16"}, "not a ResNet"), ({"device": "cuda:99"}, "no device")],
+    [({"backbone": "test_vit"}, "needs a grid"), ({"device": "cuda:99"}, "no device")],
 )
 def test_wrong_settings_are_refused(sweep, change, message):
     with pytest.raises(VizattnError, match=message):
@@ -165,7 +175,7 @@ def test_w_sal_learns_what_centre_bias_cannot(salicon, monkeypatch):
     photos, maps = (sorted(salicon.glob(f"{sub}/train/*")) for sub in ("images", "maps"))
     monkeypatch.setattr(features, "CHUNK", 7)
     encoder = features.Encoder("test_resnet", RANDOM, 64, "cpu")
-    encoder.front = torch.nn.AvgPool2d(16)
+    encoder.front = lambda pixels: torch.nn.AvgPool2d(16)(pixels).permute(0, 2, 3, 1)
     grids = encoder(photos)
     w_sal, scores = fit_saliency(grids, maps)
     cc = scores.groupby("map")["cc"].mean()

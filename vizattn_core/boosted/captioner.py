@@ -10,7 +10,7 @@ Shapes: B images, R regions, C captions an image, T words, K beams, D width, V v
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy, embedding, pad
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from vizattn_core.boosted.layer import BoostedAttention
@@ -67,7 +67,8 @@ class Captioner(nn.Module):
         captions = captions.to(regions.device)
         inputs, targets = captions[..., :-1].flatten(), captions[..., 1:].flatten()
         places, per_image = packed.data.to(regions.device), len(targets) // len(captions)
-        steps = self.embed(inputs[places]) + gist.index_select(0, places // per_image)
+        # Not index_select: where an index repeats, its gradient on CUDA differs from run to run.
+        steps = self.embed(inputs[places]) + embedding(places // per_image, gist)
         hidden = self.read(steps, packed.batch_sizes.tolist())  # (words, hidden)
         queries = regions.new_zeros(len(targets), regions.shape[-1])
         queries = queries.index_copy(0, places, self.query(hidden))

@@ -13,7 +13,7 @@ from PIL import Image
 
 from vizattn_core import limits
 from vizattn_core.data.folders import list_images as list_images
-from vizattn_core.data.images import read_image
+from vizattn_core.data.images import needs_conversion, read_image
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.tables import read_rows, read_text
 
@@ -68,6 +68,8 @@ def is_readable(path: Path) -> bool:
 def read_map(path: Path, size: tuple[int, int]) -> np.ndarray:
     """A human saliency map from 0 to 1, resized to `size` (width, height)."""
     image = read_image(path)
+    if needs_conversion(path):
+        raise VizattnError(f"{path} is partly transparent. A saliency map is grey on black.")
     if np.ptp(np.asarray(image.resize((32, 32))), axis=2).max() > 16:
         raise VizattnError(f"{path} is in colour. A saliency map is grey: is this a photo?")
     grid = np.asarray(image.convert("F").resize(size, Image.Resampling.BOX))

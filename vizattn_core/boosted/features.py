@@ -1,17 +1,17 @@
-"""A bank of frozen ResNet features, the I of Eq. 2, stored in chunks so that work resumes."""
+"""A bank of frozen features, the I of Eq. 2, stored in chunks so that work resumes."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors import safe_open
-from torch import Tensor, nn
+from torch import Tensor
 from tqdm import tqdm
 
 from vizattn_core.data.backbone import load_backbone
-from vizattn_core.data.images import read_image
+from vizattn_core.data.cut import cut_backbone
+from vizattn_core.data.images import needs_conversion, read_image
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import cache_path, content_key, file_key, remember
 
@@ -36,30 +36,26 @@ class Features:
 
 
 class Encoder:
-    """A ResNet without its pooling and its classifier."""
+    """A network's front, cut after its last grid of features."""
 
     def __init__(
         self, name: str, weights: Path | None, image_size: int, device: torch.device
     ) -> None:
-        if not re.search("res2?ne", name):
-            raise VizattnError(
-                f"{name!r} is not a ResNet. Name one, such as resnet101 or torchvision/resnet101."
-            )
         self.backbone, self.device = load_backbone(name, weights, image_size, squash=True), device
         self.key = content_key(name, self.backbone.weights_key, image_size)
-        model = self.backbone.model.to(device, memory_format=torch.channels_last)  # type: ignore
-        is_torchvision = name.startswith("torchvision/")
-        self.front = (
-            nn.Sequential(*list(model.children())[:-2])
-            if is_torchvision
-            else model.forward_features
-        )
+        cut = cut_backbone(self.backbone)
+        if len(cut.shape) != 3:
+            raise VizattnError(
+                f"{name} gives tokens, and Eq. 2 needs a grid of features. Name a convolutional "
+                "network, such as resnet101."
+            )
+        self.front = cut.front.to(device, memory_format=torch.channels_last)  # type: ignore
 
     def __call__(self, photos: Sequence[Path]) -> Features:
         keys = []
         for start in tqdm(range(0, len(photos), CHUNK), "Features", disable=None):
             chunk = photos[start : start + CHUNK]
-            keys.append(content_key(self.key, [file_key(photo) for photo in chunk]))
+            keys.append(content_key(self.key, list(map(_photo_key, chunk))))
             remember(KIND, keys[-1], lambda: {"grids": self._extract(chunk)})  # noqa: B023
         return Features(keys, len(photos))
 
@@ -70,4 +66,9 @@ class Encoder:
             self.front(batch.to(self.device, memory_format=torch.channels_last)).cpu()
             for batch in pixels.split(10)
         ]
-        return torch.cat(grids).permute(0, 2, 3, 1).half().numpy()  # (N, H, W, C)
+        return torch.cat(grids).half().numpy()  # (N, H, W, C)
+
+
+def _photo_key(photo: Path) -> str:
+    # Release 1.0.0 misread the converted photos, so what it stored for them must not match.
+    return file_key(photo) + ("|converted" if needs_conversion(photo) else "")

@@ -1,13 +1,15 @@
 """Caption scores from pycocoevalcap, with each image's part in them, for resampling."""
 
+import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
-from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+from pycocoevalcap.tokenizer import ptbtokenizer
 
 from vizattn_core.storage import Arrays
 
@@ -40,6 +42,20 @@ def _closest(lengths: Sequence[int], length: int) -> int:
 
 
 def _tokenise(captions: Sequence[Sequence[str]]) -> dict[int, list[str]]:
+    """As pycocoevalcap does, but through a pipe: it writes a file into its own folder."""
+    jar = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
+    command = ["java", "-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer"]
     # "|||" separates the fields that METEOR is sent.
-    texts = [[{"caption": text.replace("|", " ")} for text in image] for image in captions]
-    return PTBTokenizer().tokenize(dict(enumerate(texts)))
+    texts = [" ".join(text.replace("|", " ").split()) for image in captions for text in image]
+    done = subprocess.run(
+        [*command, "-preserveLines", "-lowerCase"],
+        input="".join(f"{text}\n" for text in texts),
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    lines = (
+        " ".join(word for word in line.rstrip().split(" ") if word not in ptbtokenizer.PUNCTUATIONS)
+        for line in done.stdout.split("\n")
+    )
+    return {number: [next(lines) for _ in image] for number, image in enumerate(captions)}

@@ -44,7 +44,7 @@ def train(
         if not np.isfinite(losses).all():
             raise VizattnError(
                 f"The loss is not finite at epsilon {model.boost.epsilon}, seed {seed}. "
-                "Lower learning_rate."
+                "Lower caption_learning_rate."
             )
         state["losses"] = np.vstack([state["losses"], losses])
         state |= _pack(model.state_dict(), "last/")
@@ -59,6 +59,8 @@ def train(
     return state["losses"]
 
 
+# cuDNN's quickest gradients differ from run to run, and so would a resumed run's results.
+@torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 def _run_epoch(
     model: Captioner, optimiser: torch.optim.Optimizer, data: Split, recipe: Recipe, epoch: int
 ) -> float:
