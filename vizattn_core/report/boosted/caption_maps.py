@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 from vizattn_core.boosted.maps import centre_bias
 from vizattn_core.boosted.pictures import map_uri
 from vizattn_core.boosted.results import Results
-from vizattn_core.report import prose, style
+from vizattn_core.report import prose, style, verdicts
 from vizattn_core.report.boosted import common
-from vizattn_core.report.boosted.common import LABELS, estimate, lead, standing
+from vizattn_core.report.boosted.common import LABELS, estimate, lead_of, standing
 from vizattn_core.report.widget import Widget
 
 MAPS = {
@@ -136,10 +136,10 @@ def _rows(results: Results) -> pd.DataFrame:
 
 def _comparison(results: Results, control: str) -> str:
     """Such as "better than X by CC and SIM, and worse by Spearman"."""
-    verdicts = _rows(results).loc[control].apply(standing, axis=1)
+    standings = _rows(results).loc[control].apply(standing, axis=1)
     return ", and ".join(
         f"{verdict} {'it' if i else '{}'} by {prose.listing(same.index.map(LABELS))}"
-        for i, (verdict, same) in enumerate(verdicts.groupby(verdicts, sort=False))
+        for i, (verdict, same) in enumerate(standings.groupby(standings, sort=False))
     )
 
 
@@ -159,7 +159,7 @@ def show_verdicts(results: Results) -> None:
     prose.say(
         "\n".join(
             f"- **{question}** The caption map is {_comparison(results, name).format(control)}. "
-            f"Its lead in CC is {lead(rows.loc[name, 'cc'])}."
+            f"Its lead in CC is {verdicts.evidence(lead_of(rows.loc[name, 'cc']), verdicts.PLAIN)}."
             for name, (question, control) in questions.items()
         )
     )
@@ -169,12 +169,18 @@ def show_verdicts(results: Results) -> None:
 
 def finding(results: Results) -> str:
     cc = _rows(results).xs("cc", level="measure")
+
+    def against(control: str, words: str) -> str:
+        row = cc.loc[control]
+        shown, gap = prose.number(row["mean"]), prose.number(verdicts.largest_open(lead_of(row)))
+        doubt = "" if verdicts.is_clear(lead_of(row)) else f"; a gap of up to {gap} stays open"
+        return f"{standing(row)} {words} ({shown}{doubt})"
+
     return (
         f"{'In a recorded run on' if results.recorded else 'On'} {len(results.table):,} images, "
         f"caption maps correlate with where people look at {prose.number(cc['mean']['caption'])}: "
-        f"{standing(cc.loc['objects'])} a map of all objects "
-        f"({prose.number(cc['mean']['objects'])}), and {standing(cc.loc['centre'])} a blob in the "
-        f"centre ({prose.number(cc['mean']['centre'])})."
+        f"{against('objects', 'a map of all objects')}, and "
+        f"{against('centre', 'a blob in the centre')}."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from vizattn_core.boosted.results import Results
-from vizattn_core.report import prose
+from vizattn_core.report import prose, verdicts
 from vizattn_core.report.widget import Widget
 
 HERE = Path(__file__).parent
@@ -57,11 +57,13 @@ def lead(row: pd.Series, digits: int = 2) -> str:
     return f"{prose.number(row.lead, digits, signed=True)} ({bounds})"
 
 
+def lead_of(row: pd.Series) -> verdicts.Interval:
+    return row.lead, row.lead_low, row.lead_high
+
+
 def standing(row: pd.Series) -> str:
     """How the reference stands to a row, as far as the interval of its lead can tell."""
-    if row.lead_low > 0:
-        return "better than"
-    return "worse than" if row.lead_high < 0 else "not clearly different from"
+    return verdicts.by_sign(lead_of(row), "better than", "worse than", "not clearly different from")
 
 
 def error_bars(rows: pd.DataFrame, of: str = "mean") -> dict[str, Any]:

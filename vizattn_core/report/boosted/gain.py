@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vizattn_core.boosted.results import Results
-from vizattn_core.report import prose, style
+from vizattn_core.report import prose, style, verdicts
 from vizattn_core.report.boosted import common
-from vizattn_core.report.boosted.common import LABELS, estimate, lead, standing
+from vizattn_core.report.boosted.common import LABELS, estimate, lead, lead_of, standing
 from vizattn_core.report.widget import Widget
 
 POWERS = {0: "1", 0.5: "√e", 1: "e", 2: "e²", 3: "e³", 4: "e⁴"}
@@ -46,7 +46,8 @@ def show_saliency(results: Results) -> None:
     prose.say(
         f"On the {facts['held_out_maps']:,} of {facts['maps']:,} maps that were held out, its",
         f"correlation with the human map is **{standing(centre.loc['cc'])}** that of the centre",
-        "bias, which here is the mean of the training maps.",
+        "bias, which here is the mean of the training maps. Its lead is",
+        f"{verdicts.evidence(lead_of(centre.loc['cc']), verdicts.PLAIN)}.",
     )
     frame = pd.DataFrame(table, columns=["Measure", "W_sal", "Centre bias", "Lead of W_sal"])
     prose.table(frame, "boosted_saliency", "Means over held-out maps, with 95% intervals.")
