@@ -82,6 +82,8 @@ def test_rows_with_a_missing_value_are_left_out(table):
 def test_mistakes_name_their_fix(table):
     with pytest.raises(VizattnError, match=r"not as C\(size\)"):
         effect(smf.ols("delta_in ~ C(size)", table).fit(), "size")
+    with pytest.raises(VizattnError, match="only linear fits"):  # its slope is in log odds
+        effect(smf.logit("delta_in ~ difficulty", table).fit(disp=False), "difficulty")
     with pytest.raises(VizattnError, match=r"\.fit\(\)"):
         effect(smf.ols("delta_in ~ size", table), "size")
 

@@ -22,7 +22,12 @@ def experiment(slope, drift=0.0):
 @pytest.mark.parametrize(
     ("slope", "words", "comparison", "verdict"),
     [
-        (0.6, "rises with difficulty: +6.0 points", "2.0 times", "finds the thesis's direction"),
+        (
+            0.6,
+            "rises with difficulty: +6.0 points",
+            "1.8 to 2.2 times",
+            "finds the thesis's direction",
+        ),
         (-0.6, "falls with difficulty: −6.0 points", "opposite", "opposite"),
         (0, "shows no clear trend", "neither", "no clear trend"),
     ],

@@ -102,6 +102,12 @@ def fitted_rows(fit: Fit) -> pd.DataFrame:
             "This needs the results of a formula, such as "
             'smf.ols("delta_in ~ difficulty", table).fit().'
         )
+    design, params = fit.model.exog, np.asarray(fit.params)
+    if design.shape[1] != len(params) or not np.allclose(design @ params, fit.predict()):
+        raise VizattnError(
+            f"The book words only linear fits, and this {type(fit.model).__name__} is not one. Use "
+            "smf.ols, smf.wls or smf.rlm, or read it with print(fit.summary())."
+        )
     table, missing = fit.model.data.frame, getattr(fit.model.data, "missing_row_idx", [])
     return table.iloc[np.delete(np.arange(len(table)), missing)]
 

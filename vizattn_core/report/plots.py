@@ -212,6 +212,8 @@ def loss_curves(
                 )
                 for i, shade, hover in zip(rows.index, shades, hovers, strict=True)
             ]
+            if rows.epochs.max() > 5 * rows.epochs.median():  # or most curves would be slivers
+                figure.update_xaxes(type="log", dtick="D2")
             figures.append(figure.add_traces(lines).update_yaxes(rangemode="tozero"))
     return figures
 

@@ -93,8 +93,10 @@ def beside_thesis(name: str, fit: Fit) -> str:
     least, most = sorted(map(abs, (found.slope_low, found.slope_high)))
     if least <= abs(printed) + ROUNDING and most >= abs(printed) - ROUNDING:
         return f"{quoted} This run finds the same direction, and its interval holds that value."
-    ratio = prose.number(found.slope / printed, 1)
-    return f"{quoted} This run finds the same direction, with a slope about {ratio} times as steep."
+    ratio = prose.interval(least / (abs(printed) + ROUNDING), most / (abs(printed) - ROUNDING), 1)
+    return (
+        f"{quoted} This run finds the same direction, and its interval is {ratio} times as steep."
+    )
 
 
 def line_caption(name: str, fit: Fit) -> str:
