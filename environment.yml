@@ -29,6 +29,7 @@ dependencies:
   - scipy>=1.13
   - sphinxcontrib-bibtex>=2.5
   - statsmodels>=0.15
+  - threadpoolctl>=3.5
   - timm>=1.0.15
   - torchvision>=0.21
   - tqdm>=4.66

@@ -5,10 +5,12 @@ import pytest
 from vizattn_core import open_bank
 
 
-def test_check_reports_and_trains_nothing(vizattn, options, own_cache):
+def test_check_reports_and_trains_nothing(vizattn, options, own_cache, photo_folder):
+    (photo_folder / "train/n01443537/notes.pdf").write_text("no photo")
     report = vizattn("check", *options)
     for expected in [
         "8 categories, with 48 training and 24 test images",
+        *("Categories: n01443537", "test photos from val/", ".pdf"),
         *(
             "Device: cpu",
             "needs 13.8kB",
@@ -18,7 +20,7 @@ def test_check_reports_and_trains_nothing(vizattn, options, own_cache):
         ),
     ]:
         assert expected in report
-    assert not list(own_cache.rglob("*.safetensors"))
+    assert {path.parent.name for path in own_cache.rglob("*.safetensors")} <= {"survey"}
 
 
 def test_check_names_every_unreadable_file(vizattn, options, photo_folder, capfd):
@@ -38,7 +40,7 @@ def test_too_few_categories_are_refused_before_extraction(
         shutil.rmtree(folder)
     with pytest.raises(SystemExit, match="at least 6 categories, and there are 5"):
         vizattn("run", *options)
-    assert not list(own_cache.iterdir())
+    assert not (own_cache / "bank").exists()
 
 
 def test_extract_then_list_and_remove(vizattn, options, own_cache, tmp_path):

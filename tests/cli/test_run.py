@@ -14,15 +14,14 @@ ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book):
-    run, out = ["run", "--profile", "mine.yml"], tiny_book / "runs/mine"
-    vizattn(*run, "-p", "sizes", "[2,4]", "-p", "seed", "3")
-    one, two = (pd.read_csv(out / f"results/{name}.csv").iloc[0] for name in ("one", "two"))
-    assert (one.seed, one.sizes, two.seed) == (3, "(2, 4)", 3) and two.sizes == one.sizes
+def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book, contents):
+    out = tiny_book / "run{1}"
+    run = ["run", "--profile", "mine.yml", "--out", out.name]
+    theirs = {out / name: b"mine" for name in ("html/talk.html", "results/a.json", ".build/a")}
+    for path, text in theirs.items():
+        path.parent.mkdir(parents=True)
+        path.write_bytes(text)
+    vizattn(*run, "-p", "seed", "3")
     assert (out / "html/index.html").exists() and (out / "notebooks/two.ipynb").exists()
 
     def published():
@@ -31,21 +30,36 @@ def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book):
     good = published()
     for code, cause in [
         ("1 / 0", "ZeroDivisionError"),
-        ("import sys; sys.exit(0)", "it stopped before its last cell"),
-        ("import os; os._exit(9)", "its kernel was stopped"),
+        ("sys.exit(0)", "it stopped before its last cell"),
+        ("os._exit(9)", "its kernel was stopped"),
     ]:
         with pytest.raises(SystemExit, match=f"notebook one failed: {cause}"):
             vizattn(*run, "-p", "then", code)
         assert published() == good
+    assert "ZeroDivisionError" in (out / "failed/one.ipynb").read_text("utf-8")
 
     (tiny_book / "book/index.md").write_text("# A tiny book\n[](nowhere.md)\n")
-    with pytest.raises(SystemExit, match=r"did not build.*nowhere"):
-        vizattn("build", out)
+    for _ in range(2):  # the page is unchanged the second time, and still wrong
+        with pytest.raises(SystemExit, match=r"did not build.*nowhere"):
+            vizattn("build", out)
     assert published() == good
 
-    vizattn(*run, "--only", "two", "--no-build")
-    seeds = [pd.read_csv(out / f"results/{name}.csv").seed[0] for name in ("one", "two")]
-    assert seeds == [3, 0]
+    vizattn(*run, "--only", "one", "--no-build")
+    assert [(out / f"results/{name}.csv").read_text() for name in ("one", "two")] == ["0", "3"]
+    assert theirs.items() <= contents(out).items() and not (out / "failed/one.ipynb").exists()
+
+
+def test_a_notebook_runs_in_this_python_and_imports_what_lies_beside_it(
+    vizattn, tiny_book, monkeypatch
+):
+    other = tiny_book / "jupyter/kernels/python3/kernel.json"
+    other.parent.mkdir(parents=True)
+    other.write_text(json.dumps({"argv": ["no-python"], "display_name": "", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tiny_book / "jupyter"))
+    (tiny_book / "notebooks/helpers.py").write_text("import sys\nPYTHON = sys.executable")
+    code = "import helpers; pathlib.Path('relative.txt').write_text(helpers.PYTHON)"
+    vizattn("run", "--only", "one", "--no-build", "-p", "then", code)
+    assert (tiny_book / "relative.txt").read_text() == sys.executable
 
 
 @pytest.mark.parametrize(
@@ -75,6 +89,7 @@ def test_bare_papermill_refuses_a_misspelled_parameter(tmp_path):
     assert done.returncode and b"Did you mean 'seed'" in done.stderr
 
 
+@pytest.mark.slow
 def test_own_photos_from_folder_to_book(vizattn, options, make_photos, photo_folder, tmp_path):
     shutil.rmtree(photo_folder)
     make_photos(photo_folder, ["=1+1", "<script>x", "red oak", "elm", "ash", "猫", "yew", "fir"])

@@ -5,11 +5,22 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from vizattn_core.cli.ledger import BUILD_LOG, OWN_FOLDER, Ledger
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.settings.notebooks import PARTS, shipped_book
-from vizattn_core.storage import scratch_folder
+from vizattn_core.stamps import code_key
+from vizattn_core.storage import cache_dir, content_key, file_key, scratch_folder
+
+SPHINX = """
+import vizattn_core.cli.main
+vizattn_core.cli.main.skip_slow_imports()
+import jupyter_book.cli.main, jupyter_book.sphinx, myst_nb.sphinx_ext, vizattn_core.report.sphinx
+input()
+jupyter_book.cli.main.main()
+"""
 
 
 def copy_book(folder: Path) -> None:
@@ -24,26 +35,70 @@ def copy_book(folder: Path) -> None:
             shutil.copy(part, folder)
 
 
-def build_book(source: Path, out: Path) -> Path:
-    """Build OUT/html from the executed notebooks. It is replaced only by a clean build."""
-    if not any(out.glob("results/*.json")):
-        raise VizattnError(f"{out} holds no executed notebooks. Make some with vizattn run.")
-    print("Building the book", file=sys.stderr)
-    with scratch_folder(out / ".build") as scratch:
-        command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-        command += [str(source), "--path-output", str(scratch), "-W", "-n", "--keep-going", "--all"]
-        environment = os.environ | {"VIZATTN_RUN": str(out.absolute()), "NO_COLOR": "1"}
-        done = subprocess.run([*command, "-q"], env=environment, capture_output=True, text=True)
-        if done.returncode:
-            (out / "build.log").write_text(done.stdout + done.stderr, encoding="utf-8")
-            lines = done.stderr.splitlines()
+def book_files(source: Path) -> list[str]:
+    """What a build is known to write into OUT, before it has run."""
+    sources = [*source.glob("book/*.md"), *source.glob("notebooks/*.ipynb")]
+    pages = [path.relative_to(source).with_suffix(".html").as_posix() for path in sources]
+    common = ["index.html", "genindex.html", "search.html", "searchindex.js", "objects.inv"]
+    return [BUILD_LOG, *(f"html/{name}" for name in [*common, *pages])]
+
+
+class Builder(AbstractContextManager["Builder"]):
+    """Builds OUT/html from the executed notebooks. Sphinx loads while the chapters still run."""
+
+    def __init__(self, source: Path, ledger: Ledger, force: bool = False) -> None:
+        self._source, self._ledger, self._force = source.resolve(), ledger, force
+        self._out = ledger.out
+        # Sphinx keeps pickles, which do not belong in a folder that may be passed around.
+        self._work = cache_dir().absolute() / "pages" / content_key(self._out.resolve())
+        command = [sys.executable, "-c", SPHINX, "build", str(source), "--path-output"]
+        self._sphinx = subprocess.Popen(
+            [*command, str(self._work), "-W", "-n", "--keep-going", "-q"],
+            env=os.environ | {"VIZATTN_RUN": str(self._out.absolute()), "NO_COLOR": "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def __exit__(self, *_: object) -> None:
+        self._sphinx.kill()
+        self._sphinx.wait()
+
+    def build(self) -> Path:
+        """Only the pages that changed are made again. OUT/html changes only after a clean build."""
+        if not any(self._out.glob("results/*.json")):
+            raise VizattnError(
+                f"{self._out} holds no executed notebooks. Make some with vizattn run."
+            )
+        print("Building the book", file=sys.stderr)
+        with scratch_folder(self._out / OWN_FOLDER / ".build") as stage:
+            self._run_sphinx(stage)
+            shutil.copytree(self._work / "_build/html", stage / "html")
+            paths = (path for path in stage.rglob("*") if path.is_file())
+            files = {path.relative_to(stage).as_posix(): path for path in paths}
+            stale = set(self._ledger.under("html/")) - files.keys()
+            self._ledger.publish(files, [BUILD_LOG, *stale])
+        return self._out / "html" / "index.html"
+
+    def _run_sphinx(self, stage: Path) -> None:
+        # Sphinx warns only of the pages that it makes, so only a clean build is gone on from.
+        pages = sorted(
+            map(str, [*self._source.glob("book/**/*"), *self._source.glob("notebooks/*.*")])
+        )
+        layout = [file_key(self._source / name) for name in ("_config.yml", "_toc.yml")]
+        clean = self._work / f"clean-{content_key(code_key(), self._source, layout, pages)}"
+        has_images = (self._work / "_build/html/_images").exists()  # it never clears old ones
+        if self._force or has_images or not clean.exists():
+            shutil.rmtree(self._work, ignore_errors=True)
+        clean.unlink(missing_ok=True)
+        printed, errors = self._sphinx.communicate(b"go\n")
+        if self._sphinx.returncode:
+            (stage / BUILD_LOG).write_bytes(printed + errors)
+            self._ledger.publish({BUILD_LOG: stage / BUILD_LOG})
+            lines = errors.decode(errors="replace").splitlines()
             causes = [line for line in lines if re.search("WARNING|ERROR|exception:", line)]
             raise VizattnError(
                 f"The book did not build: {first_few(causes or lines[-1:], 3)} "
-                f"The log is {out / 'build.log'}."
+                f"The log is {self._out / BUILD_LOG}."
             )
-        (out / "build.log").unlink(missing_ok=True)
-        if (out / "html").exists():
-            (out / "html").rename(scratch / "previous")
-        (scratch / "_build" / "html").rename(out / "html")
-    return out / "html" / "index.html"
+        clean.touch()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from vizattn_core.cli.book import book_files
+from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import Plan
 from vizattn_core.data.download import download_folder
 from vizattn_core.data.images import SKIP_HELP, find_unreadable
@@ -22,13 +24,13 @@ def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
     """Refuse what would fail later, without reading a photo. Yields what it finds."""
     settings = plan.settings
     if source.extracts:
-        ids, notes = source.photos.categories, source.photos.notes
-        train, test = len(source.photos.train), len(source.photos.test)
+        ids = source.photos.categories
+        yield from source.photos.describe()
     else:
-        selection, ids, notes = Selection(source), source.bank.categories, source.bank.notes
+        selection, ids = Selection(source), source.bank.categories
         train, test = len(selection.train_rows), len(selection.test_rows)
-    yield f"Found {len(ids):,} categories, with {train:,} training and {test:,} test images."
-    yield from notes
+        yield f"Found {len(ids):,} categories, with {train:,} training and {test:,} test images."
+        yield from source.bank.notes
     for family in families(plan):
         scale(family, len(ids), settings)
     if settings.sets:
@@ -40,12 +42,25 @@ def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
         yield source.plan.check_disk()
 
 
+def check_out(plan: Plan, ledger: Ledger, build: bool) -> None:
+    """Refuse a folder in which the run would replace a file of the user's."""
+    names = []
+    for chapter in plan.chapters:
+        names += [f"{folder}/{chapter}.ipynb" for folder in ("notebooks", "failed")]
+        names += [f"results/{chapter}.json", f"results/{chapter}.csv"]
+        # Until a chapter has run, any name of this form may be one of its tables.
+        parts = (f"results/{path.name}" for path in plan.out.glob(f"results/{chapter}_*.csv"))
+        names += ledger.tables(chapter) or parts
+    ledger.refuse_clashes([*names, *book_files(plan.book)] if build else names)
+
+
 def full_check(plan: Plan) -> Iterator[str]:
     from vizattn_core.study import estimate
     from vizattn_core.timing import hardware
 
     settings, source = plan.settings, Source(plan.settings)
     yield f"Profile {settings.profile}. Chapters: {', '.join(plan.chapters)}."
+    check_out(plan, Ledger(plan.out), build=True)
     yield f"Device: {hardware(source.device)}."
     wanted = source.extracts and not settings.data and settings.download
     if wanted and not download_folder(wanted).exists():

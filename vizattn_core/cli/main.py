@@ -6,10 +6,8 @@ from typing import Any
 
 import click  # not Typer, which has no repeatable option with two values
 
-from vizattn_core.cli.book import build_book, copy_book
 from vizattn_core.errors import VizattnError
 from vizattn_core.settings.notebooks import find_book
-from vizattn_core.storage import locked
 
 PATH = click.Path(path_type=Path)
 profile = click.option(
@@ -38,12 +36,20 @@ def vizattn() -> None:
 @only
 @pairs
 @click.option("--no-build", is_flag=True, help="Write the results, and build no book.")
-def run(only: tuple[str, ...], no_build: bool, **given: Any) -> None:
+@click.option("--force", is_flag=True, help="Execute and build even what has not changed.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Chapters to run at once; by default, what cores and memory allow.",
+)
+def run(only: tuple[str, ...], no_build: bool, force: bool, jobs: int | None, **given: Any) -> None:
     """Execute the notebooks, then build the book."""
     from vizattn_core.cli.plan import collect, make_plan
     from vizattn_core.cli.run import run_plan
 
-    print(run_plan(make_plan(find_book(), collect(**given), only), build=not no_build))
+    plan = make_plan(find_book(), collect(**given), only)
+    print(run_plan(plan, build=not no_build, force=force, jobs=jobs))
 
 
 @vizattn.command()
@@ -65,16 +71,22 @@ def check(only: tuple[str, ...], **given: Any) -> None:
 @click.argument("out", type=PATH)
 def build(out: Path) -> None:
     """Rebuild the pages from the executed notebooks in OUT."""
+    from vizattn_core.cli.book import Builder
+    from vizattn_core.cli.ledger import Ledger
+    from vizattn_core.storage import locked
+
     if not out.is_dir():
         raise VizattnError(f"There is no run at {out}. Make one with vizattn run.")
-    with locked(out / "run"):
-        print(build_book(find_book(), out))
+    with locked(out / "run"), Builder(find_book(), Ledger(out)) as builder:
+        print(builder.build())
 
 
 @vizattn.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 def init(folder: Path) -> None:
     """Copy out the book and its notebooks for editing."""
+    from vizattn_core.cli.book import copy_book
+
     copy_book(folder)
     print(f"Copied to {folder}. There, vizattn run uses your copy.")
 
@@ -135,7 +147,13 @@ def remove(names: tuple[str, ...]) -> None:
     print(*cache.remove(names), sep="\n")
 
 
+def skip_slow_imports() -> None:
+    """jsonschema spends over a second on an optional checker of URLs, which no notebook needs."""
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
 def main() -> None:
+    skip_slow_imports()
     try:
         vizattn()
     except (VizattnError, OSError) as error:

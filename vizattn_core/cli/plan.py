@@ -19,8 +19,12 @@ class Plan:
     book: Path
     out: Path
     settings: Settings
-    chapters: dict[str, dict[str, str]]  # each notebook's parameters, as typed
+    parameters: dict[str, str]  # as typed
+    chapters: dict[str, dict[str, str]]  # each notebook's share of them
     studies: list[str]  # the notebooks that study the profile's images
+
+    def notebook(self, name: str) -> Path:
+        return self.book / "notebooks" / f"{name}.ipynb"
 
 
 def parse_settings(given: dict[str, str]) -> Settings:
@@ -64,4 +68,4 @@ def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Pl
         print(f"Note: {name} has no effect on the notebooks of this run.", file=sys.stderr)
     out = Path(given.get("out") or Path("runs") / settings.profile).expanduser()
     studies = [name for name in chapters if "profile" in declared[name] and name not in PART_THREE]
-    return Plan(book, out, settings, chapters, studies)
+    return Plan(book, out, settings, given, chapters, studies)

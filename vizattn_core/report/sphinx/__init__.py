@@ -10,7 +10,7 @@ from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 
 from vizattn_core.report import web
-from vizattn_core.report.sphinx import citations, downloads, notebooks, opening
+from vizattn_core.report.sphinx import changes, citations, downloads, notebooks, opening
 from vizattn_core.report.sphinx.run import Run
 
 MATHJAX = "tex-svg-full.js"  # one file, with its fonts inside
@@ -20,10 +20,11 @@ class Pages:
     """The extension's event handlers, which share one run."""
 
     run: Run
+    passages: dict[str, str]
 
     def configure(self, app: Sphinx, config: Config) -> None:
         self.run = Run(Path(os.environ.get("VIZATTN_RUN", "runs/sample")), Path(app.srcdir))
-        config.myst_substitutions = {**config.myst_substitutions, **opening.passages(self.run)}
+        self.passages = opening.passages(self.run)
         config.mathjax_path = MATHJAX
         assets = [
             files("plotly") / "package_data/plotly.min.js",
@@ -32,6 +33,14 @@ class Pages:
             web.WEB / "book.css",
         ]
         config.html_static_path = [*config.html_static_path, *map(str, assets)]
+
+    def substitute(self, app: Sphinx) -> None:
+        """Not through the config, any change of which makes Sphinx read every page again."""
+        myst = vars(app.env)["myst_config"]
+        myst.substitutions = {**myst.substitutions, **self.passages}
+
+    def outdated(self, app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
+        return changes.pages_to_read(env, self.run, self.passages)
 
     def swap_notebook(self, app: Sphinx, docname: str, source: list[str]) -> None:
         if docname.startswith("notebooks/"):
@@ -61,16 +70,13 @@ class Pages:
             downloads.write_files(self.run, Path(app.outdir))
 
 
-def _every_page(app: Sphinx, env: BuildEnvironment, *_: object) -> list[str]:
-    """Sphinx watches the sources, and would miss a change in the run."""
-    return sorted(env.found_docs)
-
-
 def setup(app: Sphinx) -> dict[str, Any]:
     citations.register_styles()
     pages = Pages()
     app.connect("config-inited", pages.configure, priority=700)  # after VIZATTN_RUN is set
-    app.connect("env-get-outdated", _every_page)
+    app.connect("builder-inited", pages.substitute, priority=700)  # after MyST reads the config
+    app.connect("env-get-outdated", pages.outdated)
+    app.connect("env-updated", lambda app, env: changes.pages_to_write(env, pages.run))
     app.connect("source-read", pages.swap_notebook)
     app.connect("html-page-context", pages.finish_page, priority=900)
     app.connect("build-finished", pages.write_files)

@@ -18,6 +18,8 @@ def write_files(run: Run, html: Path) -> None:
     for path in [*html.glob("_sources/*/*"), *html.glob("_downloads/*/*")]:
         if path.is_file() and not _is_twin(path):
             write_twin(path, path.parent)
+    for path in html.glob("notebooks/*.js"):  # of an earlier run, which may have shown photos
+        path.unlink()
     for record in run.chapters.values():
         for name in record.get("page_files", []):
             write_twin(run.folder / "results" / Path(name).name, html / "notebooks")

@@ -36,7 +36,8 @@ class Run:
 
     def __init__(self, folder: Path, source: Path) -> None:
         self.folder, self.source = folder, source
-        paths = sorted(folder.glob("results/*.json"))
+        ours = {path.stem for path in source.glob("notebooks/*.ipynb")}
+        paths = sorted(path for path in folder.glob("results/*.json") if path.stem in ours)
         self._records = {path.stem: read_record(path) for path in paths}
         self.chapters = {
             name: record for name, record in self._records.items() if self.executed(name)

@@ -1,0 +1,149 @@
+"""Chapters are skipped only when all stands, and run side by side only when they may."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from vizattn_core.chapter import write_record
+from vizattn_core.cli import schedule, unchanged
+from vizattn_core.cli.ledger import Ledger
+from vizattn_core.cli.plan import collect, make_plan
+from vizattn_core.settings.notebooks import shipped_book
+
+
+def write_earlier(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    os.utime(path, (time.time() - 10,) * 2)
+
+
+def test_a_chapter_stands_until_anything_behind_it_changes(tiny_book, monkeypatch, own_cache):
+    monkeypatch.chdir(tiny_book)
+    for name in ("photos/a.png", "read.txt", "quoted.h5", "run/results/one.csv"):
+        (tiny_book / name).parent.mkdir(parents=True, exist_ok=True)
+        write_earlier(tiny_book / name, "first")
+    notebook = tiny_book / "notebooks/one.ipynb"
+    notebook.write_text(notebook.read_text().replace("'the last cell'", "'quoted.h5'"))
+    write_record(tiny_book / "run/results/one.json", {"tables": ["one.csv"]})
+
+    write_earlier(tiny_book / "mine.yml", "base: sample\nchapters: [one]")
+
+    def state(**typed):
+        plan = make_plan(
+            tiny_book, collect([], profile="mine.yml", data="photos", out="run", **typed)
+        )
+        return unchanged.Unchanged(plan, Ledger(plan.out))
+
+    def remember(started):
+        state().remember("one", {str(tiny_book / "read.txt")}, ["results/one.csv"], started)
+
+    remember(time.time() - 20)
+    assert not state().stands("one"), "its inputs were saved while it ran"
+    edited = ["photos/a.png", "photos/new.png", "read.txt", "quoted.h5", "run/results/one.csv"]
+    changes = {tiny_book / name: "second" for name in edited}
+    changes[notebook] = notebook.read_text().replace("seed = 0", "seed = 1")
+    changes[tiny_book / "mine.yml"] = "base: sample\nchapters: [one]\nresamples: 60"
+    for path, text in changes.items():
+        remember(time.time())
+        assert state().stands("one") and not state(seed="1").stands("one")
+        write_earlier(path, text)
+        assert not state().stands("one"), path
+    remember(time.time())
+    monkeypatch.setattr(unchanged, "code_key", lambda: "after an upgrade")
+    assert not state().stands("one")
+
+
+def test_a_run_skips_by_what_the_kernel_read(vizattn, tiny_book, monkeypatch):
+    write_earlier(tiny_book / "notebooks/helpers.py", "NAME = 'number.txt'")
+    write_earlier(tiny_book / "number.txt", "1")
+    code = "import helpers; table.write(open(helpers.NAME).read())"
+
+    def ran(*words):
+        return "one: done" in vizattn(
+            "run", "--only", "one", "--no-build", "-p", "then", code, *words
+        )
+
+    assert ran()
+    monkeypatch.setitem(schedule.AFTER, "one", ())
+    assert ran(), "a notebook of the user's own left no stamp"
+    assert not ran() and ran("--force")
+    write_earlier(tiny_book / "number.txt", "22")
+    assert ran() and (tiny_book / "runs/sample/results/one.csv").read_text() == "022"
+    write_earlier(tiny_book / "notebooks/helpers.py", "NAME = 'number.txt'  # edited")
+    assert ran()
+
+
+def test_chapters_wait_for_shared_work_and_for_the_users_notebooks():
+    start = schedule.next_chapter
+    assert start(["summary", "boosted"], ["size"], ()) == "boosted"
+    assert start(["summary"], ["size"], ()) is None
+    assert start(["mine", "boosted"], ["size"], {"mine"}) is None
+    assert start(["mine", "boosted"], [], {"mine"}) == "mine"
+    assert start(["boosted"], ["mine"], {"mine"}) is None
+    assert start(["summary", "mine", "size"], [], {"mine"}) == "summary"
+    order = list(schedule.AFTER)
+    assert all(set(schedule.AFTER[name]) <= set(order[:i]) for i, name in enumerate(order))
+
+
+def test_chapters_share_the_machine_within_its_cores_and_memory(monkeypatch):
+    def share(cores, gigabytes, jobs=None, **typed):
+        memory = psutil.virtual_memory()._replace(available=gigabytes * 1e9)
+        with monkeypatch.context() as patch:
+            patch.setattr("torch.get_num_threads", lambda: cores)
+            patch.setattr(psutil, "virtual_memory", lambda: memory)
+            plan = make_plan(shipped_book(), collect([], device="cpu", **typed))
+            return schedule.share_machine(plan, jobs)
+
+    assert [share(2, 16), share(16, 64), share(8, 5), share(8, 1)] == [
+        (2, 1),
+        (4, 4),
+        (2, 4),
+        (1, 8),
+    ]
+    assert share(8, 64, scheduler="local") == (1, None) and share(6, 1, jobs=3) == (3, 2)
+
+
+SIDE_BY_SIDE = """
+from vizattn_core.cli import kernel, main, schedule
+schedule.AFTER.update(first=(), one=(), two=())
+kernel.PRELOADED[1:] = []
+schedule.share_machine = lambda *_: (2, 1)
+main.main()
+"""
+# Each of the two goes on only once the other has started.
+MEET = """
+while name != 'first':
+    pathlib.Path(f'{name}-{os.getpid()}.pid').touch()
+    time.sleep(0.05)
+    assert seed == 0 or name == 'two' or len(list(pathlib.Path().glob('*.pid'))) < 2
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
+@pytest.mark.parametrize("ending", ["failure", "SIGINT", "SIGKILL"])
+def test_no_kernel_outlives_its_run(tiny_book, ending):
+    text = (tiny_book / "notebooks/one.ipynb").read_text().replace("seed = 0", "profile = seed = 0")
+    for name in ("first", "one", "two"):
+        (tiny_book / f"notebooks/{name}.ipynb").write_text(text.replace("'one'", repr(name)))
+    words = ["run", "--no-build", "-p", "chapters", "first,one,two", "-p", "then", MEET]
+    words += ["-p", "seed", "1"] if ending == "failure" else []
+    command = [sys.executable, "-c", SIDE_BY_SIDE, *words]
+    with subprocess.Popen(command, cwd=tiny_book, stderr=subprocess.PIPE, text=True) as run:
+        while len(started := list(tiny_book.glob("*.pid"))) < 2:
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.05)
+        if ending != "failure":
+            run.send_signal(getattr(signal, ending))
+        printed = run.communicate(timeout=120)[1]  # the kernels hold this pipe until they end
+    assert run.returncode and "Traceback" not in printed, printed
+    assert {"failure": "notebook one failed", "SIGINT": "Aborted", "SIGKILL": ""}[ending] in printed
+    pids = {int(path.stem.split("-")[1]) for path in started}
+    alive = (one for one in psutil.process_iter(["status"]) if one.info["status"] != "zombie")
+    assert not pids & {one.pid for one in alive}
+    results = {path.name for path in (tiny_book / "runs/sample/results").iterdir()}
+    assert results == {"first.csv", "first.json"}

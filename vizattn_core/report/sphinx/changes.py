@@ -1,0 +1,36 @@
+"""Which pages a build must make again. Sphinx watches the sources, and would miss the run."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from sphinx.environment import BuildEnvironment
+
+from vizattn_core.report.sphinx.run import Run
+from vizattn_core.stamps import code_key, stamp
+from vizattn_core.storage import content_key
+
+
+def pages_to_read(env: BuildEnvironment, run: Run, passages: Mapping[str, str]) -> list[str]:
+    """Those whose executed notebook or computed passages have changed."""
+
+    def from_run(page: str) -> object:
+        if page.startswith("notebooks/"):
+            record = run.folder / f"results/{page.removeprefix('notebooks/')}.json"
+            return [stamp(run.folder / f"{page}.ipynb").key, stamp(record).key]
+        text = Path(env.doc2path(page)).read_text("utf-8", errors="replace")
+        used = " ".join(re.findall(r"\{\{.*?\}\}", text, re.DOTALL))
+        return [
+            passage for name, passage in passages.items() if name in used or "{include}" in text
+        ]
+
+    keys = {page: content_key(code_key(), from_run(page)) for page in env.found_docs}
+    before, vars(env)["vizattn_pages"] = vars(env).get("vizattn_pages", {}), keys
+    return sorted(page for page, key in keys.items() if before.get(page) != key)
+
+
+def pages_to_write(env: BuildEnvironment, run: Run) -> list[str]:
+    """All of them, when the notice of mixed settings or a title in the sidebar has changed."""
+    shared = [sorted(run.differences), {page: title.astext() for page, title in env.titles.items()}]
+    before, vars(env)["vizattn_shared"] = vars(env).get("vizattn_shared"), shared
+    return [] if before == shared else sorted(env.found_docs)
