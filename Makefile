@@ -1,28 +1,51 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
 # For example: make book ARGS="--profile tiny-imagenet"
 ARGS ?=
+PYTEST := pytest -n 2 --dist loadfile
+QUICK := -m "not book and not slow"
 
-.PHONY: book test lab lint
+.PHONY: book lab lint quick test lowest
 
-book: $(INSTALLED)
+book: .venv/installed
 	$(BIN)/vizattn run $(ARGS)
 
-# The browser tests read a built book. They get their own, so that yours is left as it is.
-test: $(INSTALLED)
-	$(BIN)/vizattn run --out runs/test
-	VIZATTN_RUN=runs/test OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
-
-lab: $(INSTALLED)
+lab: .venv/installed
 	$(BIN)/jupyter lab notebooks
 
-lint: $(INSTALLED)
+lint: .venv/installed-check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-$(INSTALLED): pyproject.toml
+quick: lint
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) $(QUICK) $(ARGS)
+
+# The browser tests read a built book. They get their own, so that yours is left as it is.
+test: .venv/installed-dev
+	$(BIN)/vizattn run --out runs/test
+	VIZATTN_RUN=runs/test OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) $(ARGS)
+
+# The quick tests, with each declared dependency at the oldest version that it allows.
+lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install uv
+	.venv-lowest/bin/uv pip install --python .venv-lowest --resolution lowest-direct --upgrade \
+		--editable . --requirements pyproject.toml --all-extras
+	OMP_NUM_THREADS=1 .venv-lowest/bin/$(PYTEST) $(QUICK) $(ARGS)
+
+# Each of these installs all that the one before it does.
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/installed-check: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable ".[check]"
+	touch $@ .venv/installed
+
+.venv/installed-dev: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable ".[dev]"
-	touch $@
+	touch $@ .venv/installed-check .venv/installed

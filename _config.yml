@@ -2,7 +2,7 @@ title: When is visual attention useful?
 author: the vizattn contributors
 copyright: ""
 only_build_toc_files: true
-exclude_patterns: [.venv, .git, .github, .ci, ".*_cache", runs, results, dist, docs, tests, vizattn_core]
+exclude_patterns: [".venv*", .git, .github, .ci, ".*_cache", runs, results, dist, docs, tests, vizattn_core]
 
 # papermill executes the notebooks; the extension below swaps its outputs in.
 execute:

@@ -16,7 +16,7 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - patsy>=1
-  - pillow>=10
+  - pillow>=11.3
   - platformdirs>=4
   - plotly>=6
   - pooch>=1.8

@@ -1,6 +1,7 @@
 """Made-up photos and a small network. Imports little: tests/attention needs only torch."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,19 @@ from PIL import Image
 
 # goldfish, tabby, Persian cat, Labrador, school bus, teapot, sombrero, goose: not in index order.
 WNIDS = "n01443537 n02123045 n02123394 n02099712 n04146614 n04398044 n04259630 n01855672".split()  # noqa: SIM905
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """End by saying what was skipped, and how to get it."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    if reasons:
+        reporter.write_line("NOT TESTED HERE (docs/install.md lists what each needs):", yellow=True)
+    for reason, count in reasons.most_common():
+        fix = '. Install it with: pip install -e ".[dev]"' if "could not import" in reason else ""
+        reporter.write_line(f"{count:>5} skipped: {reason}{fix}", yellow=True)
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,63 @@
+"""`vizattn run` against an earlier commit, on the chapters that it had. Run it in a checkout:
+
+python -m vizattn_core.bench.rerun [COMMIT]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ruamel.yaml import YAML
+
+CHECKOUT = Path(__file__).parents[2]
+RELEASE = "a1ca9d1"  # 1.0.0
+PROFILE = "vizattn_core/settings/profiles/sample.yml"
+
+
+def unpack(commit: str, folder: Path) -> Path:
+    archive = folder.with_suffix(".zip")
+    subprocess.run(["git", "archive", "--output", archive, commit], cwd=CHECKOUT, check=True)
+    shutil.unpack_archive(archive, folder)
+    return folder
+
+
+def run_seconds(code: Path, folder: Path, words: list[str]) -> float:
+    """The wall time of `vizattn run` from `code`, on all cores, with its cache in `folder`."""
+    folder.mkdir(exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(code), "VIZATTN_CACHE": str(folder / "cache")}
+    for name in ("OMP_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"):
+        environment.pop(name, None)
+    command = [sys.executable, "-m", "vizattn_core", "run", *words]
+    started = time.monotonic()
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.monotonic() - started
+
+
+def main(commit: str = RELEASE) -> None:
+    with TemporaryDirectory() as temporary:
+        root = Path(temporary)
+        versions = {"before": unpack(commit, root / "code"), "now": CHECKOUT}
+        chapters = YAML(typ="safe").load(root / "code" / PROFILE)["chapters"]
+        book = [word for chapter in chapters for word in ("--only", chapter)]
+        cases = [
+            ("From an empty cache", book, 1 / 2),
+            ("With nothing changed", book, 1 / 3),
+            ("One chapter, with the build", ["--only", "size", "-p", "sizes", "[2,4,8]"], 1 / 2),
+        ]
+        for name, code in versions.items():  # fetch the weights and compile the modules, untimed
+            run_seconds(code, root / f"warm-up-{name}", ["--only", "semantic"])
+        print(f"{len(chapters)} chapters, against {commit}", flush=True)
+        for case, words, aim in cases:
+            before, now = (run_seconds(code, root / name, words) for name, code in versions.items())
+            times = f"{before:.1f} s before and {now:.1f} s now"
+            print(f"{case}: {times}, a ratio of {now / before:.2f} (aim {aim:.2f})", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
