@@ -2,15 +2,19 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
 from ruamel.yaml import YAML
 
+from vizattn_core.cli.book import build_book
+
 pytestmark = pytest.mark.book
 
-TOC = YAML(typ="safe").load(Path(__file__).parents[2] / "_toc.yml")
+ROOT = Path(__file__).parents[2]
+TOC = YAML(typ="safe").load(ROOT / "_toc.yml")
 PAGES = [TOC["root"], *(entry["file"] for part in TOC["parts"] for entry in part["chapters"])]
 PROSE = """() => {
     const copy = document.querySelector('article').cloneNode(true);
@@ -101,3 +105,26 @@ def test_a_citation_leads_to_its_entry(visit, download):
     assert page.locator(":target").inner_text().startswith("Carrasco, M. (2011). Visual attention")
     saved = download(page.get_by_role("link", name="a BibTeX file")).read_text("utf-8")
     assert saved.count("\n@") == page.locator("div.citation").count()
+
+
+def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp_path):
+    source, out = tmp_path / "source", tmp_path / "out"
+    for folder in (source / "book", out / "results", out / "notebooks"):
+        folder.mkdir(parents=True)
+    for name in ("_config.yml", "book/references.bib"):
+        shutil.copy(ROOT / name, source / name)
+    (source / "book/index.md").write_text("# A book\n## What was run\n{{ what_was_run }}\n")
+    (source / "book/other.md").write_text("# Another page\n")
+    toc = "format: jb-book\nroot: book/index\nparts: [{chapters: [{file: book/other}]}]\n"
+    (source / "_toc.yml").write_text(toc)
+    for seed, name in enumerate(["size", "difficulty"]):
+        record = json.loads((built / "results" / f"{name}.json").read_bytes())
+        record["settings"]["seed"] = seed
+        (out / "results" / f"{name}.json").write_text(json.dumps(record))
+        shutil.copy(built / "notebooks" / f"{name}.ipynb", out / "notebooks")
+    build_book(source, out)
+    for name in ("index", "other"):
+        page = open_file(out / "html" / "book" / f"{name}.html")
+        with page.expect_navigation():
+            page.locator(".va-mixed a").press("Enter")
+        assert "seed" in page.locator(":target [data-name=mixed_settings]").inner_text()

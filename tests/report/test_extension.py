@@ -76,6 +76,24 @@ def test_page_has_figures_and_no_paths_or_progress(finish):
     assert "/home/me" not in page and "Training" not in page
 
 
+def test_a_download_keeps_parameters_and_results_but_no_paths(finish, tmp_path):
+    live = new_output("display_data", {notebooks.WIDGET_MIME: {}, "text/html": "<script>"})
+    run = finish("size", [new_output("stream", name="stdout", text="0.5"), live])
+    executed = nbformat.read(run.executed("size"), as_version=4)
+    executed.metadata.papermill = {"input_path": "/home/me/size.ipynb"}
+    executed.cells[0].source = "{cite:t}`vandermaaten2008` {cite:p}`bickfordsmith2020,miller1995`"
+    executed.cells[2].source += '\ndata = "/home/me/my photos"\nseed = "3"'
+    nbformat.write(executed, run.executed("size"))
+    text = notebooks.download(run, "size")
+    words, _, given, work = nbformat.reads(text, as_version=4).cells
+    assert (
+        words.source == "van der Maaten and Hinton (2008) (Bickford Smith et al. 2020; Miller 1995)"
+    )
+    assert given.source == "# Parameters\ndata = 'DIR/my photos'\nseed = '3'"
+    assert work.outputs[0].text == "0.5"
+    assert "/home/me" not in text and "<script>" not in text
+
+
 def test_a_traceback_is_not_published(finish):
     crash = new_output("error", ename="KeyError", evalue="x", traceback=[])
     with pytest.raises(VizattnError, match="size failed with KeyError"):

@@ -92,7 +92,7 @@ def page_form(study: Study, studied: Sequence[Network], chapter: Chapter) -> str
         "recipe": settings.model_dump(include=recipe) | {"min_improvement": MIN_IMPROVEMENT},
         "rates": sorted({*RATES, settings.learning_rate}),
         "figures": dict(zip(AXES, figures, strict=True)),
-        "caption": "Your set with attention (★) and with restriction (✚), among the study's"
+        "caption": "Your set with attention (★) and with restriction (━), among the study's"
         " networks. Each line is the regression on the experiment that varied that property, whose"
         " points are coloured.",
         "reduction": _reduction(reduced),

@@ -26,7 +26,7 @@ class Reduced:
     rounded: bool  # false for a packed bank, which has four bits already
 
 
-def reduce_study(study: Study, max_bytes: int = MAX_BYTES) -> Reduced:
+def reduce_study(study: Study) -> Reduced:
     """Raises NotApplicableError, with the reason, for a study that a page cannot train."""
     weight, bias = _read_out(study)
     channels, selection, frozen = weight.shape[1], study.selection, study.frozen
@@ -37,7 +37,7 @@ def reduce_study(study: Study, max_bytes: int = MAX_BYTES) -> Reduced:
     }
     whole = {name: np.flatnonzero(used) for name, (_, _, used) in splits.items()}
     fixed = weight.nbytes + bias.nbytes + 4 * channels * (LEVELS + 1)
-    room = (max_bytes - fixed) // ((channels + 1) // 2 + LABEL_BYTES)
+    room = (MAX_BYTES - fixed) // ((channels + 1) // 2 + LABEL_BYTES)
     rows = dict(whole)
     if sum(map(len, whole.values())) > room:
         for name, count in _shares(room // len(study.categories)).items():

@@ -20,11 +20,12 @@ function render(root, data, ui) {
   const add = (i) => (pick([...membersOf(view.read()), i], { find: "" }), search.input.focus());
   const drop = (i) => (pick(membersOf(view.read()).filter((other) => other !== i)), chosen.focus());
 
-  /** The categories not yet chosen whose names hold the search, the shortest name first. */
+  /** The categories not yet chosen whose names hold the search, the closest first. */
   function matches(state) {
     const [typed, members] = [ui.plain(state.find), membersOf(state)];
     const found = everyone.filter((i) => typed && !members.includes(i) && ui.plain(data.names[i]).includes(typed));
-    return found.sort((a, b) => data.names[a].length - data.names[b].length);
+    const place = (i) => ui.plain(data.names[i]).indexOf(typed);
+    return found.sort((a, b) => place(a) - place(b) || data.names[a].length - data.names[b].length);
   }
 
   const search = view.search("find", "Add a category", data.names[0]);
@@ -35,6 +36,7 @@ function render(root, data, ui) {
   const [loss, weights] = [ui.figure("playground-loss"), ui.figure("playground-z")];
   const regressions = Object.keys(data.figures).map((name) => [name, ui.figure(`playground-${name}`)]);
   let file, job;
+  const loadFile = () => (file ??= ui.load(data.file));
 
   function press() {
     const state = view.read();
@@ -56,7 +58,7 @@ function render(root, data, ui) {
       drawn = performance.now();
     };
     const recipe = { ...data.recipe, learning_rate: rate };
-    (file ??= ui.load(data.file)).then((bytes) => worker.postMessage({ file: bytes, members, recipe }), fail);
+    loadFile().then((bytes) => worker.postMessage({ file: bytes, members, recipe }), fail);
     return mine;
   }
 
@@ -88,11 +90,11 @@ function render(root, data, ui) {
     for (const [name, figure] of regressions) {
       const point = (text, accuracy, marker) => ({
         name: text, x: [scores[name]], y: [accuracy - scores.base_in], mode: "markers",
-        marker: { ...marker, line: { color: "#FFFFFF", width: 1 } }, hovertemplate: `${text}: %{y:+.3f}<extra></extra>`,
+        marker, hovertemplate: `${text}: %{y:+.3f}<extra></extra>`,
       });
       const yours = scores ? [
-        point("your set, restricted", scores.masked_in, ui.marker("control", 14)),
-        point("your set, with attention", scores.attn_in, { ...ui.marker("attention", 17), symbol: "star" }),
+        point("your set, restricted", scores.masked_in, { symbol: "line-ew", size: 30, line: { color: ui.colors.control, width: 4 } }),
+        point("your set, with attention", scores.attn_in, { ...ui.marker("attention", 18), symbol: "star", line: { color: "#FFFFFF", width: 1 } }),
       ] : [];
       const { data: traces, layout } = structuredClone(data.figures[name]); // Plotly writes its ranges into them
       figure.draw([...traces, ...yours], layout);
@@ -100,11 +102,13 @@ function render(root, data, ui) {
   }
 
   function showScores(scores, epochs) {
-    const points = (accuracy) => `${number(100 * (accuracy - scores.base_in), 1, true)} points`;
+    const points = (accuracy) => `${number(100 * (accuracy - scores.base_in), 1)} points`;
+    const bound = (side) => number(100 * (scores.attn_in - scores.masked_in + side * 1.96 * scores.gap_error), 1, true);
     const cap = epochs >= data.recipe.max_epochs ? ", which is the cap" : "";
     status.replaceChildren(
-      h("strong", {}, `Attention gains ${points(scores.attn_in)} (★); restriction gains ${points(scores.masked_in)} (✚).`),
-      ` That is on the set's ${scores.images} test images, after ${epochs} epoch${epochs === 1 ? "" : "s"}${cap}.`,
+      h("strong", {}, `Attention gains ${points(scores.attn_in)} (★); restriction gains ${points(scores.masked_in)} (━).`),
+      ` On the set's ${scores.images} test images, attention leads by ${bound(0)} (95% interval ${bound(-1)} to ${bound(1)}).`,
+      ` It trained for ${epochs} epoch${epochs === 1 ? "" : "s"}${cap}.`,
       scores.size === 1 ? " A set of one has no similarity, and restriction to it cannot be wrong." : "",
     );
     const columns = ["Network", { title: "In-set accuracy", digits: 3 }, { title: "Out-of-set accuracy", digits: 3 }];
@@ -142,6 +146,7 @@ function render(root, data, ui) {
     const key = state.trained && members.length ? JSON.stringify([members, state.rate]) : "";
     const ready = members.length ? `Ready to train at a rate of ${state.rate}. Guess the gain, then press Train.` : `Pick some categories, then press Train. The rate is ${state.rate}.`;
     if (!key) status.textContent = ready;
+    if (members.length) loadFile().catch(() => {}); // ahead of the press, which reports any failure
     if (key === job?.key) return;
     job?.worker?.terminate();
     job = key ? start(key, members, state.rate) : { key };

@@ -32,7 +32,7 @@ function trainInWorker({ file, members, recipe }, report) {
   const logits = new Float64Array(outputs);
   const [starts, attended] = [new Int32Array(channels + 3), new Float64Array(channels + 3)];
 
-  /** Fills `logits` with the read-out of z ⊙ h. Four channels at a time is twice as fast as one. */
+  /** Fills `logits` with the read-out of z ⊙ h. It takes four channels at a time, for speed. */
   function forward({ active, h, count }, z) {
     const [w, out, n] = [weight, logits, outputs];
     let used = 0;
@@ -42,7 +42,7 @@ function trainInWorker({ file, members, recipe }, report) {
     for (let i = 0; i < used; i += 4) {
       const a = starts[i], b = starts[i + 1], c = starts[i + 2], d = starts[i + 3];
       const xa = attended[i], xb = attended[i + 1], xc = attended[i + 2], xd = attended[i + 3];
-      for (let o = 0; o < n; o++) out[o] += xa * w[a + o] + xb * w[b + o] + xc * w[c + o] + xd * w[d + o];
+      for (let o = 0; o < n; o++) out[o] += xa * w[(a + o) | 0] + xb * w[(b + o) | 0] + xc * w[(c + o) | 0] + xd * w[(d + o) | 0];
     }
   }
 
@@ -65,7 +65,7 @@ function trainInWorker({ file, members, recipe }, report) {
       let sa = 0, sb = 0, sc = 0, sd = 0;
       for (let o = 0; o < n; o++) {
         const e = error[o];
-        sa += e * w[a + o], sb += e * w[b + o], sc += e * w[c + o], sd += e * w[d + o];
+        sa += e * w[(a + o) | 0], sb += e * w[(b + o) | 0], sc += e * w[(c + o) | 0], sd += e * w[(d + o) | 0];
       }
       gradient[active[i]] += sa * h[i];
       gradient[active[i + 1]] += sb * h[i + 1];
@@ -145,7 +145,9 @@ function trainInWorker({ file, members, recipe }, report) {
       right.masked_in.push(members.reduce((top, member) => (logits[member] > logits[top] ? member : top)) === label);
     });
     const accuracies = Object.fromEntries(Object.entries(right).map(([name, marks]) => [name, mean(marks)]));
-    return { ...accuracies, difficulty: 1 - mean([...byMember.values()].map(mean)), images: right.base_in.length };
+    const gaps = right.attn_in.map((mark, i) => mark - right.masked_in[i]); // paired, image by image
+    const gap_error = Math.sqrt((mean(gaps.map((gap) => gap ** 2)) - mean(gaps) ** 2) / (gaps.length - 1));
+    return { ...accuracies, difficulty: 1 - mean([...byMember.values()].map(mean)), images: gaps.length, gap_error };
   }
 
   const [images, held] = [inSet("train"), inSet("validation")];

@@ -1,0 +1,158 @@
+"""Training in the page, against the package on the same data."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from plotly.offline import get_plotlyjs
+
+from vizattn_core import Study
+from vizattn_core.attention.images import Images
+from vizattn_core.attention.method import train_plainly
+from vizattn_core.attention.tasks import Task
+from vizattn_core.chapter import Chapter
+from vizattn_core.report.playground import PAGE_FILE, page_form
+from vizattn_core.report.sphinx.downloads import write_twin
+from vizattn_core.storage import load_arrays
+from vizattn_core.study import reduced
+
+pytestmark = pytest.mark.book
+
+
+@pytest.fixture
+def finished(traces):
+    """finished(page) waits for the result, and gives the figures' numbers."""
+
+    def finished(page):
+        page.get_by_text("Attention gains").wait_for()
+        names = ("loss", "z", "difficulty", "size", "similarity")
+        drawn = {name: traces(page.locator(f"[data-name=playground-{name}]")) for name in names}
+        loss, val_loss = (curve["y"] for curve in drawn.pop("loss"))
+        z = drawn.pop("z")[0]["y"][1::3]
+        points = {name: [one["x"] + one["y"] for one in own[-2:]] for name, own in drawn.items()}
+        return {"loss": loss, "val_loss": val_loss, "z": z, **points}
+
+    return finished
+
+
+def test_the_page_trains_what_the_package_does(visit, built, finished, download):
+    page = visit("notebooks/playground", width=390, theme="dark")
+    page.get_by_role("button", name="Train").press("Enter")
+    page.get_by_text("Name at least one category").wait_for()
+    page.get_by_label("Or take a branch").select_option("feline (5)")
+    for name in ("cougar", "lion"):
+        page.get_by_label(f"Remove {name}").press("Enter")
+    page.get_by_label("Add a category").press_sequentially("GOLDF")
+    page.keyboard.press("Enter")
+    with page.expect_worker():  # the page's own thread stays free
+        page.get_by_role("button", name="Train").press("Enter")
+    shown = finished(page)
+
+    # Four categories fit in one batch, so the order of their images does not matter.
+    study = Study()
+    chosen = study.category_set(["tabby", "Persian cat", "Egyptian cat", "goldfish"])
+    (network,) = study.train([chosen])
+    row = study.table([network]).iloc[0]
+    for name in ("loss", "val_loss", "z"):
+        assert shown[name] == pytest.approx(getattr(network, name), abs=2e-3), name
+    members, inside = np.array(chosen.members), np.isin(study.test_labels, chosen.members)
+    restricted = members[study.baseline_logits[inside][:, members].argmax(1)]
+    restriction = (restricted == study.test_labels[inside]).mean()
+    for name in ("difficulty", "size", "similarity"):
+        expected = [[row[name], restriction - row.base_in], [row[name], row.delta_in]]
+        assert np.array(shown[name]) == pytest.approx(np.array(expected), abs=1e-5)
+    table = pd.read_csv(download(page.get_by_label("Download playground.csv")), index_col=0)
+    expected = [row.base_in, row.base_out, row.attn_in, row.attn_out, restriction, 0]
+    assert table.to_numpy().ravel() == pytest.approx(expected, abs=3e-4)
+    assert page.get_by_text("No image is left out").count() == 1
+
+    page.reload()
+    assert finished(page) == shown
+    page.get_by_label("Remove tabby").press("Enter")  # the result was another set's
+    assert page.locator("[data-name=playground]").count() == 0
+
+    pages = (built / "html").glob("*/*.html")
+    assert [one.stem for one in pages if PAGE_FILE in one.read_text("utf-8")] == ["playground"]
+    assert (built / "html" / "notebooks" / f"{PAGE_FILE}.js").stat().st_size < 10_000_000
+
+
+def pages_order(seed):
+    """Stands in for NumPy's generator, and shuffles as trainer.js does."""
+    state = seed + 1
+
+    def permutation(rows):
+        nonlocal state
+        return rows[np.argsort([state := state * 48271 % 2147483647 for _ in rows])]
+
+    return SimpleNamespace(permutation=permutation)
+
+
+@pytest.fixture
+def own_form(make_study, make_photos, tmp_path, monkeypatch):
+    """own_form(**settings) is a study of the user's own categories, and its page's HTML."""
+    monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "cache"))
+    photos = make_photos(tmp_path / "own", ["<b>a", "b, c", "d&e"], train=14, test=6)
+
+    def own_form(**settings):
+        study = make_study(data=photos, **{"attention": "channel"} | settings)
+        return study, page_form(study, [], Chapter("playground", {"out": tmp_path}))
+
+    return own_form
+
+
+def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, monkeypatch):
+    study, _ = own_form()
+    channels = study.frozen.head.last.in_features
+    fixed = 4 * (3 * channels + 3 + 16 * channels)
+    monkeypatch.setattr(reduced, "MAX_BYTES", fixed + 3 * 12 * (channels // 2 + 5))
+    study, form = own_form(batch_size=5, learning_rate=0.05, max_epochs=6)
+    write_twin(tmp_path / "results" / PAGE_FILE, tmp_path)
+    path = tmp_path / "page.html"
+    path.write_text(f"<script>{get_plotlyjs()}</script>{form}", "utf-8-sig")
+    page = open_file(path, "?category=<b>a&category=d%26e&trained=yes")
+    shown = finished(page)
+    assert page.locator(".va-chosen button").all_inner_texts() == ["× <b>a", "× d&e", "Clear"]
+    for words in ("18 of 39 training, 3 of 3 validation and 15 of 18 test", "rounded to four bits"):
+        assert words in page.locator(".va-widget").inner_text()
+
+    arrays = load_arrays(tmp_path / "results" / PAGE_FILE, "page").arrays
+    codes, labels = (
+        np.concatenate([arrays[f"train_{part}"], arrays[f"validation_{part}"]])
+        for part in ("codes", "labels")
+    )
+    codes = np.stack([codes >> 4, codes & 15], -1).reshape(len(codes), -1)
+    h = arrays["levels"][np.arange(channels), codes]
+    whole = study.frozen.train_images
+    real = whole.h(torch.arange(len(whole))).reshape(len(whole), -1, channels).mean(1).numpy()
+    # Each image is one of the study's own, to within half of the widest step.
+    assert (abs(h[:, None] - real) <= real.max(0) / 14).all(-1).any(-1).all()
+
+    rows = np.flatnonzero(labels != 1)
+    task = Task("", rows[rows < 18], rows[rows >= 18])
+    monkeypatch.setattr(np.random, "default_rng", pages_order)
+    images = Images(lambda some: h[some, None], labels)
+    trained = train_plainly(study.frozen.head, images, task, study.recipe)
+    assert np.ptp(trained.z) > 0.1
+    for name in ("loss", "val_loss", "z"):
+        assert shown[name] == pytest.approx(getattr(trained, name), abs=2e-3), name
+
+
+@pytest.mark.parametrize(
+    ("settings", "limits", "reason"),
+    [
+        ({"attention": "element"}, {}, "not one weight a channel"),
+        ({"layer": "layer3"}, {}, "more than an average"),
+        ({}, {"MAX_WEIGHTS": 10}, "head is too large"),
+        ({}, {"MAX_BYTES": 100}, "features are too large"),
+    ],
+)
+def test_a_run_that_the_page_cannot_train_says_why(
+    settings, limits, reason, own_form, tmp_path, monkeypatch
+):
+    for name, value in limits.items():
+        monkeypatch.setattr(reduced, name, value)
+    _, form = own_form(**settings)
+    assert reason in form and "JupyterLab" in form and "<script" not in form
+    assert not (tmp_path / "results" / PAGE_FILE).exists()
