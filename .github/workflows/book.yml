@@ -29,6 +29,29 @@ jobs:
         with:
           path: runs/test/html
 
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - name: Keep line endings, since the fixtures are checksummed
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+          cache: pip
+      - run: python -m pip install --editable ".[check]"
+      - name: Build the book
+        run: python -m vizattn_core run
+      - name: Run the tests that need no browser
+        run: python -m pytest -n 2 --dist loadfile -m "not book"
+        env:
+          OMP_NUM_THREADS: "1"
+
   publish:
     if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
     needs: test

@@ -116,6 +116,7 @@ def _serve(
     from ipykernel.kernelapp import IPKernelApp
 
     app = IPKernelApp.instance(connection_file=str(file), log_level="CRITICAL")
+    app.parent_handle = app.interrupt = 0  # inherited, where a notebook started the run
     app.log_connection_info = lambda: None  # type: ignore[method-assign]
     app.initialize(["--HistoryManager.hist_file=:memory:"])
     sys.path.insert(0, str(folder))
