@@ -4,7 +4,14 @@ import pytest
 from scipy import stats
 
 from vizattn_core.analysis.effects import by_position, run_effects, thesis_effects
-from vizattn_core.analysis.prediction import GainModel, held_out, held_out_scores
+from vizattn_core.analysis.prediction import (
+    INTERACTIONS,
+    MAIN_EFFECTS,
+    GainModel,
+    held_out,
+    held_out_scores,
+    leave_one_out,
+)
 
 TRUTH = np.array([0.3, 0.06, -0.05, -0.04, -0.01, 0.015, 0])
 
@@ -23,8 +30,28 @@ def simulated(coefficients, n=2000):
 
 def test_the_model_recovers_known_coefficients_and_noise():
     model = GainModel(simulated(TRUTH))
-    assert model.coefficients == pytest.approx(TRUTH, abs=0.002)
+    assert model.in_steps()["coefficients"] == pytest.approx(TRUTH, abs=0.002)
     assert model.noise[1] == pytest.approx(0.01, rel=0.15)
+
+
+def test_the_sliders_model_says_when_it_is_not_the_formulas():
+    table = simulated(TRUTH, 50)
+    formulas = (INTERACTIONS, MAIN_EFFECTS, "I(difficulty**2)")
+    assert [GainModel(table, terms).in_steps()["exact"] for terms in formulas] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_set_is_expected_from_the_others_alone():
+    table = simulated(TRUTH, 30)
+    table.loc[7, "delta_in"] += 0.5
+    found = leave_one_out(table)
+    others = GainModel(table.drop(7), MAIN_EFFECTS)
+    assert found.expected[7] == pytest.approx(others.predict(table).predicted[7])
+    assert found.unexpected[7] and found.unexpected.sum() <= 3
+    assert leave_one_out(table[:9]).expected.isna().all()
 
 
 def test_intervals_cover_small_and_large_sets_alike():

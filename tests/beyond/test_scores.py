@@ -1,24 +1,16 @@
 """Formulas on resampled tables, against statsmodels and against worlds with a known answer."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from vizattn_core.analysis.resampling import Resampler
-from vizattn_core.analysis.scores import Scores
 from vizattn_core.errors import VizattnError
 
 LABELS = np.repeat(np.arange(60), 10)
 
 
-def scores_of(sets, labels=LABELS, **columns):
-    table = pd.DataFrame({"size": list(map(len, sets)), **columns})
-    return Scores(table, Resampler(labels, sets, 100), {})
-
-
 @pytest.fixture
-def scores():
+def scores(scores_of):
     rng = np.random.default_rng(0)
     sets = [rng.permutation(60)[: rng.integers(2, 20)] for _ in range(30)]
     made = scores_of(sets, x=rng.random(30), kind=list("abc") * 10)
@@ -35,6 +27,11 @@ def test_the_coefficients_are_statsmodels(scores, formula):
     fit = scores.ols(formula, rows, weights=rows["size"], remeasured=["room"])
     expected = smf.wls(formula, rows, weights=rows["size"]).fit().params
     assert [fit.coefficient(term).value for term in expected.index] == pytest.approx(list(expected))
+
+
+def test_the_textbook_interval_is_statsmodels(scores):
+    expected = smf.ols("gain ~ room + x", scores.table).fit().conf_int().loc["x"].tolist()
+    assert scores.ols("gain ~ room + x").textbook_slope("x")[1:] == pytest.approx(expected)
 
 
 def test_a_formula_resamples_as_the_arrays_do(scores):
@@ -54,8 +51,10 @@ def test_a_slope_is_the_same_however_its_formula_is_written(scores):
     for name, term in (("x", "x"), ("size", "np.log2(size)")):
         assert other.slope(name) == pytest.approx(plain.coefficient(term))
     both = scores.ols("gain ~ center(x) * center(np.log2(size))")
-    *_, x, _, product = map(both.coefficient, both.design.column_names)
+    *_, x, _, product = map(both.coefficient, both.terms.names)
     assert both.slope("x") == pytest.approx(x) and both.slope("x", "size") == pytest.approx(product)
+    bent = scores.ols("gain ~ x + I(x**2)")
+    assert bent.curvature("x") == pytest.approx(bent.coefficient("I(x ** 2)"))
     line = plain.curve("x")
     assert np.polyfit(line.x, line.value, 1)[0] == pytest.approx(plain.slope("x").value)
 

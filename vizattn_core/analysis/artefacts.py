@@ -1,10 +1,16 @@
-"""Two ways in which the difficulty slope could arise by itself: shared noise, and a ceiling."""
+"""Ways in which a slope could arise by itself: one seed, shared noise, and a ceiling."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from vizattn_core.analysis.resampling import Draws, Estimate, Resampler
+from vizattn_core.analysis.scores import Fit, Scores, frame
+
+TEXTBOOK, OVERLAP = "pooled, textbook interval", "pooled, allowing for overlap"
+ADJUSTED = "pooled, others held fixed"
 
 
 class CrossFit(NamedTuple):
@@ -20,6 +26,33 @@ class Ceiling(NamedTuple):
     curvature: Estimate  # the coefficient of difficulty²; below 0 is concave
     share: Estimate  # of the baseline's errors that are removed, averaged over sets
     share_slope: Estimate  # of that share on difficulty
+
+
+def slopes_by_seed(
+    scores: Scores, pooled: Mapping[str, Fit], adjusted: Mapping[str, Fit]
+) -> pd.DataFrame:
+    """Each property's slope in each `seed` of its fit's rows, and pooled in three ways."""
+    found = {}
+    for name, fit in pooled.items():
+        for seed, rows in fit.rows.groupby("seed"):
+            found[name, f"seed {seed}"] = scores.ols(fit.formula, rows).slope(name)
+        found[name, TEXTBOOK] = fit.textbook_slope(name)
+        found[name, OVERLAP] = fit.slope(name)
+        found[name, ADJUSTED] = adjusted[name].slope(name)
+    return frame(found, "property", "method")
+
+
+def every_estimate(
+    by_seed: pd.DataFrame, crossed: CrossFit, ceiling: Mapping[str, Estimate]
+) -> pd.DataFrame:
+    """`slopes_by_seed`, with the two tests of the difficulty slope below it."""
+    tests = {"cross-fit": crossed._asdict(), "ceiling": ceiling}
+    rows = {
+        ("difficulty", f"{test}: {name}"): estimate
+        for test, found in tests.items()
+        for name, estimate in found.items()
+    }
+    return pd.concat([by_seed, frame(rows, "property", "method")], ignore_index=True)
 
 
 def split_images(labels: np.ndarray, seed: int) -> np.ndarray:
@@ -58,7 +91,10 @@ def cross_fit(
 
 
 def ceiling(resampler: Resampler, errors: np.ndarray, gains: np.ndarray) -> Ceiling:
-    """Whether the gain bends, and whether it is more than a fixed share of the room to improve."""
+    """Whether the gain bends, and whether it is more than a fixed share of the room to improve.
+
+    Nothing is held fixed. `Scores.ols` fits the same slopes beside any other property.
+    """
     room, gain = resampler.means(errors), resampler.means(gains)
     x, share = room[0], gain / np.where(room > 0, room, np.nan)
     return Ceiling(

@@ -1,12 +1,17 @@
 """Attention as signal detection (Green and Swets 1966): is this image one of the set's?"""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from scipy import special
 
+from vizattn_core.analysis.scores import Scores
 from vizattn_core.sets.measures import set_accuracies
+
+MEASURES = ("hits", "accuracy_in")  # on which attention is set against its rivals
 
 
 class Detection(NamedTuple):
@@ -28,7 +33,7 @@ def detect(predictions: np.ndarray, labels: np.ndarray, members: Sequence[int]) 
 
 def _probit(answers: np.ndarray) -> float:
     """A rate of 0 or 1 is moved inward by half an image."""
-    return stats.norm.ppf(np.clip(answers.sum(), 0.5, len(answers) - 0.5) / len(answers))
+    return special.ndtri(np.clip(answers.sum(), 0.5, len(answers) - 0.5) / len(answers))
 
 
 class Shift:
@@ -52,3 +57,13 @@ class Shift:
 
     def predictions(self, shift: float) -> np.ndarray:
         return np.where(self._needed < shift, self._within, self._without)
+
+
+def advantage(scores: Scores, rivals: Sequence[str]) -> pd.DataFrame:
+    """By `step`: the mean lead in each measure over each rival, whose columns bear its name."""
+    rows, steps = [], scores.table.groupby("step")
+    for rival, (step, table), measure in product(rivals, steps, MEASURES):
+        lead = scores.mean(f"{measure} - {rival}_{measure}", table)
+        rows.append((rival, step, table.intensity.iloc[0] if step else np.nan, measure, *lead))
+    columns = ["rival", "step", "intensity", "measure", "estimate", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)

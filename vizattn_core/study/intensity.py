@@ -1,13 +1,13 @@
 """Networks trained at several intensities, each beside a shift of the baseline's outputs."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from vizattn_core.analysis.detection import Shift, detect
 from vizattn_core.analysis.resampling import Resampler
+from vizattn_core.analysis.scores import Scores
 from vizattn_core.errors import NotApplicableError
 from vizattn_core.sets import CategorySet
 from vizattn_core.study.controls import everything, everything_logits
@@ -55,6 +55,7 @@ class Sweep:
             )
             for rival, shifts in self.shifts.items()
         }
+        self._answers = {"": self.attention} | {f"{r}_": one for r, one in self.matched.items()}
 
     def _match(self, shift: Shift, members: Sequence[int], answers: np.ndarray) -> np.ndarray:
         rate = detect(answers, self.labels, members).false_alarms
@@ -63,13 +64,12 @@ class Sweep:
     def table(self) -> pd.DataFrame:
         """A row for each set and intensity. A rival's columns start with its name."""
         selection, rows = self.study.selection, []
-        named = {"": self.attention} | {f"{rival}_": one for rival, one in self.matched.items()}
         for index, one in enumerate(self.sets):
             share = np.isin(selection.train_labels[~selection.validation], one.members).mean()
             for step, intensity in enumerate(self.intensities):
                 row = {"set": one.name, "size": len(one.members), "step": step}
                 row["intensity"] = intensity if step else share
-                for prefix, answers in named.items():
+                for prefix, answers in self._answers.items():
                     found = detect(answers[step, index], self.labels, one.members)._asdict()
                     row |= {prefix + name: value for name, value in found.items()}
                 rows.append(row)
@@ -85,20 +85,13 @@ class Sweep:
                     rows.append({"set": one.name, "rival": rival, "shift": amount, **found})
         return pd.DataFrame(rows)
 
-    def advantage(self, resamples: int) -> pd.DataFrame:
-        """By step: attention's lead over each rival, averaged over sets, with intervals."""
-        resampler, rows = (
-            Resampler(self.labels, self.members, resamples, self.study.settings.seed),
-            [],
-        )
-        for rival, (step, intensity) in product(self.matched, enumerate(self.intensities)):
-            pair = self.attention[step], self.matched[rival][step]
-            scores = {
-                "hits": np.array([list(map(np.isin, answers, self.members)) for answers in pair]),
-                "accuracy_in": np.array(pair) == self.labels,
-            }
-            for measure, (ours, theirs) in scores.items():
-                lead = resampler.average(resampler.means(ours.astype(int) - theirs))
-                rows.append((rival, step, intensity, measure, *lead))
-        columns = ["rival", "step", "intensity", "measure", "estimate", "low", "high"]
-        return pd.DataFrame(rows, columns=columns)
+    def scores(self, resamples: int) -> Scores:
+        """`table`, with everyone's hits and in-set accuracy ready for resampling."""
+        members = [one for one in self.members for _ in self.intensities]
+        resampler = Resampler(self.labels, members, resamples, self.study.settings.seed)
+        scores = Scores(self.table(), resampler, {})
+        for prefix, answers in self._answers.items():
+            by_row = answers.swapaxes(0, 1).reshape(len(members), -1)
+            scores.add(f"{prefix}hits", list(map(np.isin, by_row, members)))
+            scores.add(f"{prefix}accuracy_in", by_row == self.labels)
+        return scores

@@ -6,6 +6,7 @@ ImageNet photos in DIR, and rewrites the tables beside it.
 
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,23 @@ def recorded_runs() -> list[Run]:
         positions = pd.read_csv(z) if z.exists() else None
         runs.append(Run(name, "recorded", about, pd.read_csv(RECORDED / f"{name}.csv"), positions))
     return runs
+
+
+def labelled(runs: Sequence[Run]) -> dict[str, Run]:
+    """The runs by their labels, which are made distinct: two folders may have one name."""
+    found: dict[str, Run] = {}
+    for number, run in enumerate(runs, 1):
+        found[f"{run.label} ({number})" if run.label in found else run.label] = run
+    return found
+
+
+def all_networks(runs: Mapping[str, Run]) -> pd.DataFrame:
+    """A row a network, with its `run`, that run's `source`, and whether it is `reduced`."""
+    tables = (
+        run.networks.assign(run=label, source=run.source, reduced=run.about["reduced"])
+        for label, run in runs.items()
+    )
+    return pd.concat(tables, ignore_index=True)
 
 
 def read_run(folder: Path) -> Run:

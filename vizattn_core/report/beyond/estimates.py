@@ -1,17 +1,33 @@
-"""Estimates with their intervals, as words and as figures."""
+"""Slopes as words. A sentence names its fit's outcome, and what that fit holds fixed."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
-from vizattn_core.analysis.regression import regress
+from vizattn_core.analysis.prediction import STEPS
 from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.report import prose, style
-from vizattn_core.report.plots import add_points, hover_texts
-from vizattn_core.report.statements import STEPS
+from vizattn_core.analysis.scores import Fit, Leads
+from vizattn_core.report import prose, verdicts
+
+OUTCOMES = {
+    "delta_in": "the gain",
+    "restriction": "the gain from the restriction alone",
+    "left": "what is left for attention",
+    "left_equal": "the lead over the equal rival",
+    "share": "the share of errors that attention removes",
+    "restriction_share": "the share of errors that the restriction removes",
+}
+NAMES = {"scale": "object scale"}
+NAMED = 3  # of a list of any length
+
+
+class Slope(NamedTuple):
+    name: str
+    estimate: Estimate  # for one step
+    step: str
+    units: verdicts.Units = verdicts.POINTS
 
 
 def scaled(estimate: Estimate, factor: float) -> Estimate:
@@ -19,94 +35,100 @@ def scaled(estimate: Estimate, factor: float) -> Estimate:
     return Estimate(value, *sorted(bounds))
 
 
-def number(estimate: Estimate, digits: int = 2, unit: str = "") -> str:
-    """As "0.67 (95% interval 0.58 to 0.75)"."""
-    if np.isnan(estimate.value):
-        return "not measurable here"
-    value = prose.number(estimate.value, digits, signed=bool(unit)) + unit
-    if np.isnan(estimate.low):
-        return f"{value} (too few sets for an interval)"
-    return f"{value} (95% interval {prose.interval(estimate.low, estimate.high, digits)})"
+def of_row(row: pd.Series) -> Estimate:
+    return Estimate(row.estimate, row.low, row.high)
 
 
-def points(estimate: Estimate) -> str:
-    """A change in accuracy, as "+2.1 points (95% interval 1.5 to 2.7)"."""
-    return number(scaled(estimate, 100), 1, " points")
+def name(column: str) -> str:
+    return NAMES.get(column, column.replace("_", " "))
 
 
-def by_sign(estimate: Estimate, above: str, below: str, unclear: str) -> str:
-    """The words that the interval supports."""
-    return above if estimate.low > 0 else below if estimate.high < 0 else unclear
+def outcome(fit: Fit) -> str:
+    return OUTCOMES.get(fit.outcome, f"“{fit.outcome}”")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def step(column: str) -> str:
+    """The usual step of one of the three properties."""
+    return "each doubling" if column == "size" else f"each {STEPS[column]}"
+
+
+def slope(fit: Fit, column: str, sd: pd.Series | None = None) -> Slope:
+    """For a property's usual step, or else a standard deviation: that in `sd`, or the fit's own."""
+    if sd is not None and column in sd:
+        size, unit = sd[column], "each standard deviation"
+    elif column in STEPS:
+        size, unit = STEPS[column], step(column)
+    else:
+        size, unit = fit.rows[column].std(), "each standard deviation"
+    # A transformed outcome, such as a logarithm, is no longer in points.
+    units = verdicts.POINTS if fit.outcome.isidentifier() else verdicts.Units(digits=3)
+    return Slope(name(column), scaled(fit.slope(column), size), unit, units)
+
+
+def slopes(fit: Fit, sd: pd.Series | None = None) -> list[Slope]:
+    """On each of the fit's numeric columns."""
+    return [
+        slope(fit, column, sd) for column in fit.rows[fit.terms.columns].select_dtypes("number")
+    ]
 
 
 def trend(estimate: Estimate) -> str:
-    return prose.trend(estimate.low, estimate.high)
+    return verdicts.by_sign(estimate, *verdicts.TREND)
 
 
-def per_step(name: str, slope: Estimate) -> str:
-    """A slope on one of the three properties, in points for its usual step."""
-    step, unit = STEPS[name]
-    return f"{points(scaled(slope, step))} for {unit}"
+def held_fixed(fit: Fit, column: str) -> str:
+    """As "with size and similarity held fixed, ", or nothing."""
+    others = [name(other) for other in fit.terms.columns if other != column]
+    return f"with {prose.listing(others)} held fixed, " if others else ""
 
 
-def trends(slopes: Mapping[str, Estimate]) -> str:
-    """As "rises with difficulty, and falls with size and similarity"."""
+def sentence(fit: Fit, column: str, sd: pd.Series | None = None) -> str:
+    """As "With size held fixed, the gain rises with difficulty: for each 0.1, +6.9 points (…)."."""
+    if column not in fit.terms.columns:
+        return f"The formula leaves out {name(column)}."
+    found = slope(fit, column, sd)
+    start = capital(held_fixed(fit, column) + outcome(fit))
+    if np.isnan(found.estimate.value):
+        return f"{start} has no slope on {found.name} that these sets can measure."
+    evidence = verdicts.evidence(found.estimate, found.units)
+    return f"{start} {trend(found.estimate)} with {found.name}: for {found.step}, {evidence}."
+
+
+def trends(found: Iterable[Slope]) -> str:
+    """As "rises with a, and shows no clear trend with c (at most 1.2 points for each 0.1)"."""
     groups: dict[str, list[str]] = {}
-    for name, slope in slopes.items():
-        groups.setdefault(trend(slope), []).append(name)
-    clauses = (f"{verb} with {prose.listing(names)}" for verb, names in groups.items())
-    return ", and ".join(c.replace(" and ", " or ") if "no clear" in c else c for c in clauses)
+    for one in found:
+        verb, text = trend(one.estimate), one.name
+        if np.isnan(one.estimate.low):
+            verb = "has no measurable trend"
+        elif not verdicts.is_clear(one.estimate):
+            text += f" ({at_most(one.estimate, one.units)} for {one.step})"
+        groups.setdefault(verb, []).append(text)
+    clauses = [
+        f"{verb} with {prose.listing(names, 'or' if ' no ' in verb else 'and')}"
+        for verb, names in groups.items()
+    ]
+    return ", and ".join(clauses) or "is not fitted on any property"
 
 
-def frame(estimates: Mapping[Any, Estimate], *keys: str) -> pd.DataFrame:
-    """A row an estimate. `keys` names the parts of each key."""
-    rows = [(*(key if len(keys) > 1 else [key]), *value) for key, value in estimates.items()]
-    return pd.DataFrame(rows, columns=[*keys, "estimate", "low", "high"])
+def at_most(estimate: Estimate, units: verdicts.Units = verdicts.POINTS) -> str:
+    """The largest effect, either way, that an interval leaves open."""
+    if np.isnan(largest := units.scale * verdicts.largest_open(estimate)):
+        return "not measurable"
+    return f"at most {prose.number(largest, units.digits)}{units.name}"
 
 
-def forest(
-    rows: Mapping[str, Estimate], x: str, meanings: str | Mapping[str, str], title: str = ""
-) -> go.Figure:
-    """A marker and an interval for each row, in the colour of its meaning (by default, control).
-
-    Labels stand above their markers, so that a long one takes no width from a narrow figure.
-    """
-    figure = style.figure(x, title=title, height=90 + 38 * len(rows), showlegend=False)
-    for place, (name, (value, low, high)) in enumerate(rows.items()):
-        meaning = meanings if isinstance(meanings, str) else meanings.get(name, "control")
-        error = {"array": [high - value], "arrayminus": [value - low], "width": 0}
-        figure.add_scatter(
-            x=[value],
-            y=[place],
-            name=style.label(name),
-            mode="markers",
-            marker=style.marker(meaning, 9),
-            error_x=error | {"color": style.COLORS[meaning], "thickness": 2},
-            hovertext=[number(Estimate(value, low, high))],
-            hoverinfo="text",
-        )
-        spot = {"xref": "paper", "x": 0, "xanchor": "left", "y": place, "yshift": 14}
-        figure.add_annotation(text=style.label(name), showarrow=False, font_size=12, **spot)
-    figure.update_xaxes(rangemode="tozero")
-    span = [len(rows) - 0.6, -0.7]
-    return figure.update_yaxes(range=span, dtick=1, showticklabels=False, zeroline=False)
+def level_with_best(leads: Leads) -> list:
+    """The highest mean, and all that it does not clearly beat, from the highest down."""
+    close = verdicts.contenders(leads.over)
+    return [leads.best, *sorted(close, key=lambda key: leads.over[key].value)]
 
 
-def add_cloud(
-    figure: go.Figure, table: pd.DataFrame, x: str, y: str, meaning: str, name: str = ""
-) -> go.Figure:
-    """A point a set, with their least-squares line. Size is fitted in doublings."""
-    if len(table):
-        place = np.log2 if x == "size" else np.asarray
-        ends = [float(table[x].min()), float(table[x].max())]
-        line = regress(place(table[x]), table[y]).band(place(ends))[0]
-        add_line(figure, ends, line, meaning)
-    return add_points(figure, table[x], table[y], hover_texts(table), meaning, name)
-
-
-def add_line(
-    figure: go.Figure, x: Any, y: Any, meaning: str, name: str = "", dash: str = "solid"
-) -> go.Figure:
-    line = {"color": style.COLORS[meaning], "width": 1.5, "dash": dash}
-    shown = {"name": name, "showlegend": bool(name), "hoverinfo": "skip"}
-    return figure.add_scatter(x=list(x), y=list(y), mode="lines", line=line, **shown)
+def some(names: Iterable[str]) -> str:
+    """As "a, b, c and 4 more"."""
+    first, more = (names := list(names))[:NAMED], len(names) - NAMED
+    return prose.listing(first + [f"{more} more"] * (more > 0))

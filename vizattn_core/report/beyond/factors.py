@@ -1,107 +1,83 @@
-"""Clutter and object scale, beside difficulty."""
+"""Clutter and object scale, beside difficulty. `categories` has a row a category."""
 
-import numpy as np
+from collections.abc import Mapping
+
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_core.analysis.regression import regress
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.report import prose, style
-from vizattn_core.report.beyond import estimates
-from vizattn_core.report.plots import AXES, GAIN, add_points
-from vizattn_core.study.controls import Outcomes
+from vizattn_core.analysis import formulas
+from vizattn_core.analysis.scores import Fit, frame
+from vizattn_core.report import prose, style, verdicts
+from vizattn_core.report.beyond import estimates, figures, forward
+from vizattn_core.report.plots import add_points
 
-NAMES = {"clutter": "clutter", "scale": "object scale"}
-UNITS = {"clutter": "Clutter (share of edge pixels)", "scale": "Object scale (share of photo)"}
+__getattr__ = forward("FactorsReport")
 
 
-class FactorsReport:
-    """`factors` gives each category's values, and `outcomes` has a family of sets for each."""
+def category_figure(fit: formulas.Fit, x: str) -> go.Figure:
+    """A statsmodels fit over the categories."""
+    rows, y = formulas.fitted_rows(fit), fit.model.endog_names
+    figure = style.figure(figures.title(x), figures.title(y), showlegend=False)
+    figures.add_band(figure, formulas.curve(fit, x, 15), x, "difficulty")
+    add_points(figure, rows[x], fit.model.endog, map(style.label, rows.category), "difficulty")
+    return figure.update_traces(marker={"size": 6, "opacity": 0.7})
 
-    def __init__(self, outcomes: Outcomes, factors: dict[str, np.ndarray]) -> None:
-        found, slope = outcomes.study.categories, outcomes.resampler.slope
-        self.categories = pd.DataFrame(
-            {"category": found.names, "id": found.ids, "difficulty": 1 - found.accuracy, **factors}
-        )
-        means = {name: [v[list(m)].mean() for m in outcomes.members] for name, v in factors.items()}
-        self.table = table = outcomes.table.drop(columns="repeat").assign(**means)
-        self.factors, self.slopes = list(factors), dict[str, dict[str, Estimate]]()
-        labels = outcomes.study.test_labels
-        resampled = {"difficulty": outcomes.difficulty} | {
-            name: outcomes.resampler.means(values[labels]) for name, values in factors.items()
-        }
-        for name, values in resampled.items():
-            x = values / max(self.categories[name].std(), 1e-12)
-            others = [table.similarity, *(resampled[n] for n in resampled if n != name)]
-            self.slopes[name] = {
-                "alone": slope(outcomes.gain, x[0], rows=table.family == name),
-                "the others held fixed": slope(outcomes.gain, x, *others),
-            }
 
-    def slope_table(self) -> pd.DataFrame:
-        rows = {(name, k): v for name, found in self.slopes.items() for k, v in found.items()}
-        return estimates.frame(rows, "factor", "slope")
+def category_text(fit: formulas.Fit, x: str) -> str:
+    """A factor's extremes, and how much of difficulty it accounts for."""
+    rows, found = formulas.fitted_rows(fit), formulas.effect(fit, x)
+    ranked = rows.sort_values(x).category.map(prose.plain)
+    slope = tuple(rows[x].std() * one for one in (found.slope, found.slope_low, found.slope_high))
+    held = f" with {prose.listing(map(estimates.name, found.held))} held fixed," * bool(found.held)
+    return (
+        f"**{estimates.capital(estimates.name(x))}** is lowest for {prose.listing(ranked[:3])}, and"
+        f" highest for {prose.listing(ranked[::-1][:3])}. Over {found.n} categories,{held}"
+        f" {found.outcome} {verdicts.by_sign(slope, *verdicts.TREND)} with it: for each standard"
+        f" deviation, {verdicts.evidence(slope)}. R² is {prose.number(found.r2)}."
+    )
 
-    def difficulty_figures(self) -> list[go.Figure]:
-        table, figures = self.categories, []
-        for name in self.factors:
-            figure = style.figure(UNITS[name], AXES["difficulty"], showlegend=False)
-            ends = table[name].agg(["min", "max"])
-            line = regress(table[name], table.difficulty).band(ends)[0]
-            estimates.add_line(figure, ends, line, "difficulty")
-            hover = map(style.label, table.category)
-            add_points(figure, table[name], table.difficulty, hover, "difficulty")
-            figures.append(figure.update_traces(marker={"size": 6, "opacity": 0.7}))
-        return figures
 
-    def difficulty(self) -> list[str]:
-        """A paragraph a factor: its extremes, and how much of difficulty it accounts for."""
-        paragraphs = []
-        for name in self.factors:
-            ranked = self.categories.sort_values(name).category.map(prose.plain)
-            fit = regress(self.categories[name], self.categories.difficulty)
-            paragraphs.append(
-                f"**{NAMES[name].capitalize()}** is lowest for {prose.listing(ranked[:3])}, and"
-                f" highest for {prose.listing(ranked[::-1][:3])}. Over {fit.n} categories,"
-                f" difficulty {prose.trend(fit.slope_low, fit.slope_high)} with it"
-                f" (ρ = {prose.number(fit.rho)}; R² = {prose.number(fit.r2)})."
-            )
-        return paragraphs
+def gain_figures(alone: Mapping[str, Fit]) -> list[go.Figure]:
+    found = [
+        figures.fitted(fit, x, height=300).update_xaxes(title=estimates.capital(estimates.name(x)))
+        for x, fit in alone.items()
+    ]
+    style.share_y(found)
+    return found
 
-    def gain_figures(self) -> list[go.Figure]:
-        figures, gains = [], self.table.delta_in
-        for name in self.slopes:
-            figure = style.figure((AXES | UNITS)[name].partition(" (")[0], GAIN, height=300)
-            meaning = name if name == "difficulty" else "attention"
-            estimates.add_cloud(
-                figure, self.table[self.table.family == name], name, "delta_in", meaning
-            )
-            figure.update_yaxes(range=[min(gains.min(), 0) - 0.02, gains.max() + 0.04])
-            figures.append(figure.update_layout(showlegend=False))
-        return figures
 
-    def forest(self) -> go.Figure:
-        rows = {
-            f"{NAMES.get(name, name)}, {how}": estimates.scaled(slope, 100)
-            for name, found in self.slopes.items()
-            for how, slope in found.items()
-        }
-        meanings = {row: "difficulty" if row.startswith("diff") else "attention" for row in rows}
-        return estimates.forest(rows, "Points for one SD among categories", meanings)
+def slope_table(alone: Mapping[str, Fit], together: Fit, categories: pd.DataFrame) -> pd.DataFrame:
+    """Each factor's two slopes, for one standard deviation among the categories."""
+    sd = categories.std(numeric_only=True)
+    found = {
+        (x, how): estimates.slope(one, x, sd).estimate
+        for x, fit in alone.items()
+        for how, one in (("alone", fit), ("the others held fixed", together))
+    }
+    return frame(found, "factor", "slope")
 
-    def gain(self) -> str:
-        lines = []
-        for name, found in self.slopes.items():
-            alone, fixed = found.values()
-            lines.append(
-                f"- By itself, the gain {estimates.trend(alone)} with **{NAMES.get(name, name)}**:"
-                f" {estimates.points(alone)}. With the others held fixed, it"
-                f" {estimates.trend(fixed)}: {estimates.points(fixed)}."
-            )
-        return "\n".join(lines)
 
-    def finding(self) -> str:
-        fixed = {
-            NAMES.get(n, n): found["the others held fixed"] for n, found in self.slopes.items()
-        }
-        return f"With the other factors held fixed, the gain {estimates.trends(fixed)}."
+def forest(slopes: pd.DataFrame) -> go.Figure:
+    rows = {
+        f"{estimates.name(row.factor)}, {row.slope}": estimates.of_row(row)
+        for _, row in slopes.iterrows()
+    }
+    meanings = {row: "difficulty" if row.startswith("diff") else "attention" for row in rows}
+    return figures.forest(rows, "Points for one SD among categories", meanings, scale=100)
+
+
+def gain(alone: Mapping[str, Fit], together: Fit, categories: pd.DataFrame) -> str:
+    sd = categories.std(numeric_only=True)
+    return "\n".join(
+        f"- {estimates.sentence(fit, x, sd)} {estimates.sentence(together, x, sd)}"
+        for x, fit in alone.items()
+    )
+
+
+def finding(together: Fit, categories: pd.DataFrame) -> str:
+    sd = categories.std(numeric_only=True)
+    found = (estimates.slope(together, x, sd) for x in together.terms.columns if x in sd)
+    return (
+        f"With the other factors held fixed, {estimates.outcome(together)}"
+        f" {estimates.trends(found)}."
+    )

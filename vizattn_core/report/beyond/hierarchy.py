@@ -1,86 +1,89 @@
-"""The gain of each WordNet concept, on a tree."""
+"""The gain of each WordNet concept, on a tree. `table` has the columns of `leave_one_out`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_core.analysis.prediction import MAIN_EFFECTS, GainModel
-from vizattn_core.report import prose, statements, style
-from vizattn_core.report.beyond import estimates
-from vizattn_core.report.plots import add_points, hover_texts
+from vizattn_core.analysis.prediction import explained
+from vizattn_core.analysis.resampling import LEVEL
+from vizattn_core.analysis.scores import Leads
+from vizattn_core.analysis.terms import mentioned
+from vizattn_core.report import prose, statements
+from vizattn_core.report.beyond import estimates, figures, forward
 from vizattn_core.report.widget import Widget
 from vizattn_core.sets.subtrees import Subtree
-from vizattn_core.study.controls import Outcomes
 
-MIN_TO_FIT = 10  # concepts, for a model of four coefficients
-NAMED = 3
+__getattr__ = forward("HierarchyReport")
 
 
-class HierarchyReport:
-    def __init__(self, outcomes: Outcomes, found: Sequence[Subtree]) -> None:
-        self.outcomes, table = outcomes, outcomes.table.drop(columns=["family", "repeat"])
-        table.insert(1, "concept", [subtree.concept for subtree in found])
-        table.insert(2, "parent", [subtree.parent for subtree in found])
-        table["expected"] = np.nan
-        if len(table) >= MIN_TO_FIT:  # each concept's from all the others
-            table["expected"] = [
-                GainModel(table.drop(row), MAIN_EFFECTS).predict(table).predicted[row]
-                for row in table.index
-            ]
-        self.table = table.assign(
-            surprise=table.delta_in - table.expected, left=table.attn_masked_in - table.masked_in
-        )
-        spread = table.delta_in.var(ddof=0) or np.nan
-        self.explained = 1 - (self.table.surprise**2).mean() / spread
+def tree(table: pd.DataFrame, found: Sequence[Subtree], names: Sequence[str]) -> Widget:
+    columns = ["set", "concept", "parent", "difficulty", "similarity", "base_in", "attn_in"]
+    columns += ["masked_in", "delta_in", "surprise", "left"]
+    nodes = table[columns].round(4).assign(members=[one.category_set.members for one in found])
+    data = {"nodes": nodes.to_dict("records"), "names": names}
+    return Widget("hierarchy", data, *map(Path(__file__).with_suffix, (".js", ".css")))
 
-    def widget(self) -> Widget:
-        columns = ["set", "concept", "parent", "difficulty", "similarity", "base_in", "attn_in"]
-        columns += ["masked_in", "delta_in", "surprise", "left"]
-        nodes = self.table[columns].round(4).assign(members=self.outcomes.members)
-        data = {"nodes": nodes.to_dict("records"), "names": self.outcomes.study.categories.names}
-        return Widget("hierarchy", data, *map(Path(__file__).with_suffix, (".js", ".css")))
 
-    def _named(self, column: str, highest: bool) -> str:
-        rows = self.table.sort_values(column, ascending=not highest).head(NAMED)
-        return prose.listing(
-            f"*{prose.plain(name)}* ({prose.number(100 * value, 0, signed=True)})"
-            for name, value in zip(rows["set"], rows[column], strict=True)
-        )
+def _named(values: pd.Series) -> str:
+    return estimates.some(
+        f"*{prose.plain(name)}* ({prose.number(100 * value, 0, signed=True)})"
+        for name, value in values.items()
+    )
 
-    def ranking(self) -> str:
-        return (
-            f"There are {prose.count(len(self.table), 'concept')}, of"
-            f" {statements.span(self.table['size'], 0).removeprefix('from ')} categories. In"
-            f" points, the largest gains are those of {self._named('delta_in', True)}; the"
-            f" smallest, of {self._named('delta_in', False)}."
-        )
 
-    def figure(self) -> go.Figure:
-        table = self.table
-        figure = style.figure("Gain expected from the three properties", "Gain found", height=400)
-        ends = table.delta_in.agg(["min", "max"])
-        estimates.add_line(figure, ends, ends, "baseline", dash="dash")
-        add_points(figure, table.expected, table.delta_in, hover_texts(table), "semantic")
-        return figure.update_layout(showlegend=False)
+def ranking(table: pd.DataFrame, leads: Leads) -> str:
+    """`leads` are those of the highest gain, by `set`."""
+    gains, (best, *level) = table.set_index("set").delta_in, estimates.level_with_best(leads)
+    start = (
+        f"There are {prose.count(len(table), 'concept')}, of"
+        f" {statements.span(table['size'], 0).removeprefix('from ')} categories, and their gains"
+        f" run {statements.span(100 * gains, 0)} points."
+    )
+    if not level:
+        return f"{start} {_named(gains[[best]])} clearly gains most." if leads.over else start
+    return (
+        f"{start} No concept clearly gains most. The highest figure is that of"
+        f" {_named(gains[[best]])}, whose lead could be luck over {len(level)} of the others:"
+        f" {_named(gains[level])}."
+    )
 
-    def explanation(self) -> str:
-        if np.isnan(self.explained):
-            return f"This needs at least {MIN_TO_FIT} concepts that differ in their gain."
-        return (
-            f"Difficulty, size and similarity account for {prose.percent(max(self.explained, 0))}"
-            f" of the variance among concepts. Furthest above the line are"
-            f" {self._named('surprise', True)}, and furthest below it"
-            f" {self._named('surprise', False)}. With both networks restricted to the concept,"
-            f" attention adds most to {self._named('left', True)}."
-        )
 
-    def finding(self) -> str:
-        best = self.table.loc[self.table.delta_in.idxmax()]
-        share = f", and the three properties account for {prose.percent(max(self.explained, 0))} of"
-        return (
-            f"Of {prose.count(len(self.table), 'WordNet concept')}, “{best['set']}” gains most"
-            f" ({prose.points(best.delta_in)})"
-            + (f"{share} the variance." if np.isfinite(self.explained) else ".")
-        )
+def figure(table: pd.DataFrame) -> go.Figure:
+    where = np.where(table.unexpected, "outside", "inside") + " its 95% interval"
+    ordered = table.assign(where=where).sort_values("where")
+    return figures.against(ordered, "expected", "delta_in", by="where", height=400)
+
+
+def _share(table: pd.DataFrame, terms: str) -> str:
+    """Empty where it could not be measured."""
+    if np.isnan(share := explained(table, table.surprise)):
+        return ""
+    columns = [estimates.name(column) for column in mentioned(terms, table.columns)]
+    verb = "accounts" if len(columns) < 2 else "account"
+    return estimates.capital(
+        f"{prose.listing(columns) or 'the mean'} {verb} for {prose.percent(max(share, 0))} of the"
+        " variance among concepts."
+    )
+
+
+def explanation(table: pd.DataFrame, terms: str) -> str:
+    if not (share := _share(table, terms)):
+        return "This needs more concepts than there are here, and ones that differ in their gain."
+    odd = table[table.unexpected].set_index("set").surprise.sort_values(key=abs, ascending=False)
+    which = f": {_named(odd)}, in points beyond the expected gain" if len(odd) else ""
+    return (
+        f"{share} Luck alone would put about {(1 - LEVEL) * len(table):.0f} of {len(table)} outside"
+        f" their 95% intervals, and it is {len(odd) or 'none'} here{which}."
+    )
+
+
+def finding(table: pd.DataFrame, terms: str, leads: Leads) -> str:
+    best, *level = estimates.level_with_best(leads)
+    winner = "none clearly gains most" if level else f"“{best}” gains most"
+    return (
+        f"The gains of {prose.count(len(table), 'WordNet concept')} run"
+        f" {statements.span(100 * table.delta_in, 0)} points, and {winner}. {_share(table, terms)}"
+    ).strip()

@@ -1,138 +1,161 @@
-"""What attention buys and costs as its intensity grows."""
+"""What attention buys and costs as its intensity grows.
 
+`table` and `curves` are a `Sweep`'s, and `advantage` is `detection.advantage`.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.report import prose, style
-from vizattn_core.report.beyond import estimates
+from vizattn_core.analysis.scores import Leads
+from vizattn_core.report import prose, style, verdicts
+from vizattn_core.report.beyond import estimates, figures, forward
 from vizattn_core.report.widget import Widget
-from vizattn_core.study.intensity import Sweep
 
 RIVALS = {"shift": "the shifted baseline", "adapted": "attention to everything, shifted"}
+MEASURES = {"hits": "hits", "accuracy_in": "in-set accuracy"}
+AXES = {"d_prime": "Sensitivity, d′", "criterion": "Criterion"}
+__getattr__ = forward("IntensityReport")
 
 
-class IntensityReport:
-    def __init__(self, sweep: Sweep, resamples: int) -> None:
-        self.sweep, self.table, self.curves = sweep, sweep.table(), sweep.curves()
-        self.advantage = sweep.advantage(resamples)
-        self.means = self.table.groupby("step").mean(numeric_only=True)
-        self.baseline = self.curves.groupby("set").head(1).mean(numeric_only=True)
-        self.names = ["even", *(f"{intensity:g}" for intensity in sweep.intensities[1:])]
+def _names(table: pd.DataFrame) -> list[str]:
+    """Each step's intensity, as it is shown."""
+    return ["even", *(f"{alpha:g}" for alpha in table.groupby("step").intensity.first()[1:])]
 
-    def widget(self) -> Widget:
-        def columns(table: pd.DataFrame, name: str) -> dict:
-            return table[table["set"] == name].drop(columns="set").round(4).to_dict("list")
 
-        curves = self.curves.drop(columns="shift").set_index("rival")
-        sets = [
-            {"name": one.name, "steps": columns(self.table, one.name)}
-            | {rival: columns(curves.loc[rival], one.name) for rival in RIVALS}
-            for one in self.sweep.sets
-        ]
-        data = {"sets": sets, "steps": self.names}
-        return Widget("intensity", data, Path(__file__).with_suffix(".js"))
+def _means(table: pd.DataFrame) -> pd.DataFrame:
+    return table.groupby("step").mean(numeric_only=True)
 
-    def figures(self) -> list[go.Figure]:
-        figures = []
-        for column, y in (("d_prime", "Sensitivity, d′"), ("criterion", "Criterion")):
-            figure = style.figure("Intensity, α", y).update_xaxes(type="category")
-            for _, rows in self.table.groupby("set"):
-                estimates.add_line(figure, self.names, rows[column], "attention")
-            figure.update_traces(opacity=0.25)
-            for name, meaning, values in (
-                ("attention", "attention", self.means[column]),
-                ("shifted baseline", "control", self.means[f"shift_{column}"]),
-            ):
-                figure.add_scatter(x=self.names, y=list(values), name=name)
-                figure.data[-1].update(marker=style.marker(meaning), line_width=2.5)
-            flat = [self.baseline[column]] * len(self.names)
-            figures.append(
-                estimates.add_line(figure, self.names, flat, "baseline", "baseline", "dot")
-            )
-        return figures
 
-    def leads(self, rival: str, measure: str = "hits") -> dict[str, Estimate]:
-        """By intensity, leaving out the even one."""
-        rows = self.advantage.query("rival == @rival and measure == @measure and step > 0")
-        found = (Estimate(*row) for row in rows[["estimate", "low", "high"]].to_numpy())
-        return dict(zip(self.names[1:], found, strict=True))
+def _baseline(curves: pd.DataFrame) -> pd.Series:
+    return curves.groupby("set").head(1).mean(numeric_only=True)
 
-    def lead_figures(self) -> list[go.Figure]:
-        hits = self.advantage.query("measure == 'hits' and step > 0")
-        bounds = 100 * hits[["estimate", "low", "high"]]
-        span = [min(bounds.min(axis=None), 0) - 1, max(bounds.max(axis=None), 0) + 1]
-        return [
-            estimates.forest(
-                {f"α = {name}": estimates.scaled(e, 100) for name, e in self.leads(rival).items()},
-                "Lead in hits (points)",
-                "attention",
-                f"Over {title}",
-            ).update_xaxes(range=span)
-            for rival, title in RIVALS.items()
-        ]
 
-    def cost(self) -> str:
-        """The trade at the lowest and the highest trained intensity."""
-        sentences = []
-        for step in dict.fromkeys([1, len(self.names) - 1]):
-            row = self.means.loc[step]
-            change = row - self.baseline
-            sentences.append(
-                f"At α = {self.names[step]}, accuracy changes by"
-                f" {prose.points(change.accuracy_in, True)} in the set and by"
-                f" {prose.points(change.accuracy_out, True)} outside it; hits are"
-                f" {prose.percent(row.hits)} and false alarms {prose.percent(row.false_alarms)}."
-            )
-        return (
-            f"Averaged over {prose.count(len(self.sweep.sets), 'set')}, the baseline has"
-            f" {prose.percent(self.baseline.hits)} hits and"
-            f" {prose.percent(self.baseline.false_alarms, 1)} false alarms. {' '.join(sentences)}"
-        )
+def dial(table: pd.DataFrame, curves: pd.DataFrame) -> Widget:
+    def columns(rows: pd.DataFrame, name: str) -> dict:
+        return rows[rows["set"] == name].drop(columns="set").round(4).to_dict("list")
 
-    def detection(self) -> str:
-        peak, last = int(self.means.d_prime.idxmax()), self.means.iloc[-1]
-        return (
-            f"The criterion goes from {prose.number(self.baseline.criterion)} in the baseline to"
-            f" {prose.number(last.criterion)} at α = {self.names[-1]}, and d′ from"
-            f" {prose.number(self.baseline.d_prime)} to {prose.number(last.d_prime)}. The highest"
-            f" d′, {prose.number(self.means.d_prime[peak])}, is at {self._at(self.names[peak])},"
-            f" where the shifted baseline has {prose.number(self.means.shift_d_prime[peak])}."
-        )
+    curves = curves.drop(columns="shift").set_index("rival")
+    sets = [
+        {"name": name, "steps": columns(table, name)}
+        | {rival: columns(curves.loc[rival], name) for rival in RIVALS}
+        for name in table["set"].unique()
+    ]
+    data = {"sets": sets, "steps": _names(table)}
+    return Widget("intensity", data, Path(__file__).with_suffix(".js"))
 
-    def verdict(self, rival: str) -> str:
-        groups: dict[str, list[str]] = {}
-        for name, lead in self.leads(rival).items():
-            words = estimates.by_sign(lead, "more hits", "fewer hits", "no clear lead in hits")
-            groups.setdefault(words, []).append(name)
-        clauses = [f"{words} at α = {prose.listing(at)}" for words, at in groups.items()]
-        best = self._best(rival)
-        return (
-            f"**Against {RIVALS[rival]},** attention has {', and '.join(clauses)}. It does best at"
-            f" α = {best}: {estimates.points(self.leads(rival)[best])}. There, its lead in in-set"
-            " accuracy, which needs the exact category, is"
-            f" {estimates.points(self.leads(rival, 'accuracy_in')[best])}."
-        )
 
-    def finding(self) -> str:
-        change, best = self.means.iloc[-1] - self.baseline, self._best("shift")
-        shift, adapted = (self.leads(rival) for rival in RIVALS)
-        return (
-            f"At intensity {self.names[-1]}, accuracy changes by"
+def by_intensity(table: pd.DataFrame, curves: pd.DataFrame, y: str) -> go.Figure:
+    """A measure for attention, for the shifted baseline, and for the baseline itself."""
+    names, means = _names(table), _means(table)
+    figure = style.figure("Intensity, α", AXES.get(y, figures.title(y)))
+    for _, rows in table.groupby("set"):
+        figures.add_line(figure, names, rows[y], "attention")
+    figure.update_traces(opacity=0.25).update_xaxes(type="category")
+    for name, meaning, values in (
+        ("attention", "attention", means[y]),
+        ("shifted baseline", "control", means[f"shift_{y}"]),
+    ):
+        marker = style.marker(meaning)
+        figure.add_scatter(x=names, y=list(values), name=name, marker=marker, line_width=2.5)
+    flat = [_baseline(curves)[y]] * len(names)
+    return figures.add_line(figure, names, flat, "baseline", "baseline", "dot")
+
+
+def _leads(advantage: pd.DataFrame, rival: str, measure: str) -> dict[float, Estimate]:
+    """By intensity, leaving out the even one."""
+    chosen = (advantage.rival == rival) & (advantage.measure == measure) & (advantage.step > 0)
+    return {row.intensity: estimates.of_row(row) for _, row in advantage[chosen].iterrows()}
+
+
+def lead_figures(advantage: pd.DataFrame, measure: str) -> list[go.Figure]:
+    rows = advantage[(advantage.measure == measure) & (advantage.step > 0)]
+    bounds = 100 * rows[["estimate", "low", "high"]]
+    span = [min(bounds.min(axis=None), 0) - 1, max(bounds.max(axis=None), 0) + 1]
+    return [
+        figures.forest(
+            {f"α = {alpha:g}": lead for alpha, lead in _leads(advantage, rival, measure).items()},
+            f"Lead in {MEASURES[measure]} (points)",
+            "attention",
+            f"Over {title}",
+            scale=100,
+        ).update_xaxes(range=span)
+        for rival, title in RIVALS.items()
+    ]
+
+
+def cost(table: pd.DataFrame, curves: pd.DataFrame) -> str:
+    """The trade at the lowest and the highest trained intensity."""
+    names, baseline, sentences = _names(table), _baseline(curves), []
+    for step in dict.fromkeys([1, len(names) - 1]):
+        row = _means(table).loc[step]
+        change = row - baseline
+        sentences.append(
+            f"At α = {names[step]}, accuracy changes by"
             f" {prose.points(change.accuracy_in, True)} in the set and by"
-            f" {prose.number(100 * change.accuracy_out, 1, True)} outside it, and the lead in hits"
-            f" over merely shifting the set's outputs is {estimates.points(shift[self.names[-1]])}."
-            f" That lead is greatest at {best}: {prose.points(shift[best].value, True)}, or"
-            f" {prose.number(100 * adapted[best].value, 1, True)} over shifting a z trained on all"
-            " the categories."
+            f" {prose.points(change.accuracy_out, True)} outside it; hits are"
+            f" {prose.percent(row.hits)} and false alarms {prose.percent(row.false_alarms)}."
         )
+    return (
+        f"Averaged over {prose.count(table['set'].nunique(), 'set')}, the baseline has"
+        f" {prose.percent(baseline.hits)} hits and"
+        f" {prose.percent(baseline.false_alarms, 1)} false alarms. {' '.join(sentences)}"
+    )
 
-    def _best(self, rival: str) -> str:
-        leads = self.leads(rival)
-        return max(leads, key=lambda name: leads[name].value)
 
-    @staticmethod
-    def _at(name: str) -> str:
-        return "even weighting" if name == "even" else f"α = {name}"
+def detection(table: pd.DataFrame, curves: pd.DataFrame) -> str:
+    baseline, last = _baseline(curves), _means(table).iloc[-1]
+    return (
+        f"The criterion goes from {prose.number(baseline.criterion)} in the baseline to"
+        f" {prose.number(last.criterion)} at α = {_names(table)[-1]}, and d′ from"
+        f" {prose.number(baseline.d_prime)} to {prose.number(last.d_prime)}. There, the shifted"
+        f" baseline has a d′ of {prose.number(last.shift_d_prime)}."
+    )
+
+
+def _peak(peak: Leads) -> str:
+    """Where a lead is greatest, as far as paired differences between intensities can tell."""
+    level = [f"{alpha:g}" for alpha in sorted(estimates.level_with_best(peak))]
+    if not peak.over:
+        return ""
+    if len(level) == 1:
+        return f"The lead is greatest at α = {level[0]}."
+    if len(level) > len(peak.over):
+        return "No intensity clearly does better than another."
+    return f"The lead is greatest at α = {prose.listing(level, 'or')}, which cannot be told apart."
+
+
+def verdict(advantage: pd.DataFrame, rival: str, measure: str, peak: Leads) -> str:
+    """`peak` is `Scores.leads` for the same contrast, by intensity."""
+    leads, lines = _leads(advantage, rival, measure), []
+    for alpha, lead in leads.items():
+        claim = verdicts.claim(lead, "is ahead", "is behind", "has no clear lead")
+        unequal = " But here its rival has learned from more images." * (
+            rival == "adapted" and alpha == 1
+        )
+        lines.append(f"- at α = {alpha:g}, attention {claim}.{unequal}")
+    heading = f"**Against {RIVALS[rival]},** in {MEASURES[measure]}:"
+    return "\n\n".join([heading, "\n".join(lines), _peak(peak)]).strip()
+
+
+def finding(
+    table: pd.DataFrame,
+    curves: pd.DataFrame,
+    advantage: pd.DataFrame,
+    measure: str,
+    peaks: Mapping[str, Leads],
+) -> str:
+    change = _means(table).iloc[-1] - _baseline(curves)
+    shift, adapted = (_leads(advantage, rival, measure) for rival in RIVALS)
+    low, high = min(shift), max(shift)
+    return (
+        f"At intensity {high:g}, accuracy changes by {prose.points(change.accuracy_in, True)} in"
+        f" the set and by {prose.number(100 * change.accuracy_out, 1, True)} outside it, and the"
+        f" lead in {MEASURES[measure]} over merely shifting the set's outputs is"
+        f" {verdicts.amount(shift[high])}. {_peak(peaks['shift'])} At {low:g} it is"
+        f" {prose.points(shift[low].value, True)}, and over shifting a z trained on all the"
+        f" categories, {verdicts.amount(adapted[low])}."
+    )
