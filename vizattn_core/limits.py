@@ -24,3 +24,10 @@ def check_file(path: Path, limit: int, what: str) -> None:
         raise VizattnError(
             f"{path} is {size / MB:,.1f} MB, and the limit for a {what} is {limit // MB:,} MB."
         )
+
+
+def usable_cores() -> int:
+    """Those that this job may use, which on a shared node are fewer than the machine's."""
+    from joblib import cpu_count  # it reads the affinity mask and a container's quota
+
+    return cpu_count()

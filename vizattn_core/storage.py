@@ -1,14 +1,17 @@
 """Finished work on disk: keyed by content, written atomically, versioned and checksummed."""
 
+import atexit
 import hashlib
 import json
 import os
 import shutil
 import sys
+import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +25,7 @@ from vizattn_core import limits
 from vizattn_core.errors import DamagedFileError, VizattnError
 
 FORMAT_VERSION = 1
+UNKEPT = "unkept~"
 Arrays = dict[str, np.ndarray]
 
 
@@ -36,8 +40,21 @@ def cache_dir() -> Path:
     return Path(os.environ.get("VIZATTN_CACHE") or user_cache_path("vizattn")).expanduser()
 
 
-def cache_path(kind: str, key: str) -> Path:
-    return cache_dir() / kind / f"{key}.safetensors"
+def cache_path(kind: str, key: str, suffix: str = ".safetensors") -> Path:
+    root = Path(_unkept_folder().name) if key.startswith(UNKEPT) else cache_dir()
+    return root / kind / f"{key}{suffix}"
+
+
+def unkept_key() -> str:
+    """For what has no safe key. Work under it, or any key made from it, ends with the process."""
+    return UNKEPT + uuid.uuid4().hex[:24]
+
+
+@cache
+def _unkept_folder() -> tempfile.TemporaryDirectory:
+    folder = tempfile.TemporaryDirectory(prefix="vizattn-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    return folder
 
 
 def content_key(*parts: object) -> str:
@@ -49,7 +66,7 @@ def content_key(*parts: object) -> str:
         return value.item() if isinstance(value, np.generic) else os.fspath(value)  # type: ignore
 
     text = json.dumps(parts, sort_keys=True, default=plain)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    return UNKEPT * (f'"{UNKEPT}' in text) + hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def file_key(path: Path) -> str:
@@ -106,6 +123,15 @@ def _write_error(path: Path, error: OSError) -> VizattnError:
         f"Could not write {path}: {error.strerror or error}. Free some space or choose another "
         "folder (VIZATTN_CACHE moves the cache), then run again; finished work is kept."
     )
+
+
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Undoes `prefixed`, and leaves out the other arrays."""
+    return {n.removeprefix(prefix): array for n, array in arrays.items() if n.startswith(prefix)}
 
 
 def size_text(size: float) -> str:

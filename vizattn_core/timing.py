@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import torch
 
-CPU = torch.device("cpu")
+from vizattn_core.devices import CPU
 
 
 def hardware(device: torch.device) -> str:

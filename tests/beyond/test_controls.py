@@ -5,7 +5,10 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from vizattn_core.attention.images import Images
-from vizattn_core.attention.readouts import Readout
+from vizattn_core.attention.method import train_plainly
+from vizattn_core.attention.readouts import readout, readout_inputs
+from vizattn_core.attention.scores import through
+from vizattn_core.attention.stopping import Progress
 from vizattn_core.attention.tasks import Recipe, Task
 from vizattn_core.data.head import Head, MeanPool
 from vizattn_core.errors import VizattnError
@@ -28,9 +31,9 @@ def test_a_readout_trains_as_autograd_would_and_leaves_the_head_alone(kind):
     torch.manual_seed(0)
     h, weight, labels = torch.rand(40, 2, 2, 6), torch.randn(5, 6), torch.arange(40) % 2
     head, rows = Head(MeanPool(), weight, torch.zeros(5)), np.arange(40)
-    readout = Readout(head, kind)
-    images = Images(h.numpy().__getitem__, labels.numpy())
-    readout.train(images, Task("set", rows, rows), Recipe((6,), 0.05, max_epochs=4))
+    rival, images = readout(head, kind), Images(h.numpy().__getitem__, labels.numpy())
+    inputs = readout_inputs(head, images)[kind]
+    train_plainly(rival, inputs, Task("set", rows, rows), Recipe((), 0.05, max_epochs=4))
 
     plain = Head(MeanPool(), weight, torch.zeros(5))
     trained = [plain.last.bias] + [plain.last.weight] * (kind == "last_layer")
@@ -39,7 +42,7 @@ def test_a_readout_trains_as_autograd_would_and_leaves_the_head_alone(kind):
         optimizer.zero_grad()
         cross_entropy(plain(h), labels).backward()
         optimizer.step()
-    assert torch.allclose(readout.logits(readout.inputs(images, rows)), plain(h), atol=1e-4)
+    assert torch.allclose(through(rival, inputs), plain(h), atol=1e-4)
     assert torch.equal(head.last.weight, weight) and not head.last.bias.any()
 
 
@@ -64,7 +67,7 @@ def test_controls_agree_with_their_definitions(make_study, changes, monkeypatch)
     assert (table.masked_in >= table.base_in).all()
     assert (table.attn_masked_in >= table.attn_in).all()
 
-    monkeypatch.delattr(Readout, "train")  # all that follows is stored work
+    monkeypatch.delattr(Progress, "record")  # all that follows is stored work
     pd.testing.assert_frame_equal(control_table(study, networks), table)
     outcomes = Outcomes(study, networks, 50)
     for column, correct in Controls(study).outcomes(outcomes).items():

@@ -8,6 +8,7 @@ from PIL import Image
 from torch import nn
 
 from vizattn_core import VizattnError
+from vizattn_core.attention.mechanisms import Element
 from vizattn_core.attention.method import AttentionNetwork
 from vizattn_core.data.backbone import RANDOM, load_backbone
 from vizattn_core.data.cut import cut_backbone
@@ -36,11 +37,14 @@ def test_z_of_one_reproduces_the_uncut_model(name, layer, size, shape, pools):
     images = backbone.transform(
         Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 50).convert("RGB")
     )
-    network, expected = AttentionNetwork(cut.head, shape), backbone.model(images[None])
+    network, expected = (
+        AttentionNetwork([Element(shape)], cut.head.stages()),
+        backbone.model(images[None]),
+    )
     logits = network(cut.front(images[None]))
     torch.testing.assert_close(logits, expected, atol=1e-4 * expected.abs().max(), rtol=0)
     logits[0, 0].backward()
-    assert network.z.grad.abs().max() > 0
+    assert network.mechanisms[0].z.grad.abs().max() > 0
 
 
 def test_each_model_has_its_own_preprocessing():

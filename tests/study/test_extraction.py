@@ -1,14 +1,17 @@
+import json
 import shutil
-from pathlib import Path
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from PIL import Image
 
 from vizattn_core import VizattnError, load_settings, open_bank
-from vizattn_core.data import assemble
+from vizattn_core.data import assemble, shards
 from vizattn_core.data.bank import pack_bank
 from vizattn_core.data.images import read_image
 from vizattn_core.study.source import Source
@@ -26,7 +29,6 @@ def shard_times(cache):
     return {path.name: path.stat().st_mtime_ns for path in cache.glob("bank/*/*.safetensors")}
 
 
-@pytest.mark.filterwarnings("ignore:This DataLoader will create")
 @pytest.mark.parametrize(
     "changes",
     [{"workers": 0}, {"workers": 3}, pytest.param({"device": "cuda"}, marks=needs_gpu)],
@@ -90,14 +92,35 @@ def test_a_packed_bank_is_within_half_a_level(make_study, tmp_path):
     assert np.array_equal(packed.test.labels, bank.test.labels)
 
 
-def test_a_banks_shards_are_mapped_and_not_loaded(make_study):
-    maps = Path("/proc/self/maps")
-    if not maps.exists():
-        pytest.skip("needs Linux's list of mappings")
+def test_a_stored_bank_reads_only_the_shards_that_are_used(make_study, monkeypatch):
+    first, checked, load = make_study(), [], shards.load_arrays
+    expected = first.bank.train.take(np.array([47, 0, 45]))
+    monkeypatch.setattr(shards, "load_arrays", lambda *a: checked.append(a[0]) or load(*a))
     bank = make_study().bank
-    address = bank.train.shards[0].ctypes.data
-    spans = [line.split()[0] for line in maps.read_text().splitlines() if str(bank.path) in line]
-    assert any(int(a, 16) <= address < int(b, 16) for a, b in (s.split("-") for s in spans))
+    assert not checked
+    for _ in range(2):
+        assert np.array_equal(bank.train.take(np.array([47, 0, 45])), expected)
+    assert len(checked) == 2  # of 8
+    assert np.array_equal(expected[1], load(checked[0], "shard").arrays["h"][0])
+
+
+def test_a_bank_in_use_keeps_no_file_open_or_mapped(make_study):
+    study = make_study()
+    study.warm_up()
+    process = psutil.Process()
+    held = [*process.open_files(), *getattr(process, "memory_maps", list)()]
+    assert not [one.path for one in held if study.bank.path.name in one.path]
+
+
+def test_a_script_without_a_main_guard_extracts_where_python_spawns(small, tmp_path):
+    settings = json.dumps(small | {"workers": 2}, default=str)
+    (script := tmp_path / "script.py").write_text(
+        "import multiprocessing\nmultiprocessing.set_start_method('spawn', force=True)\n"
+        "from vizattn_core import Study, load_settings\n"
+        f"print(len(Study(load_settings(**{settings})).bank.train))\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "48\n", done.stderr
 
 
 def test_negative_activations_are_reported(make_study):

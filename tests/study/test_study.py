@@ -33,7 +33,7 @@ def test_the_sample_profile_on_real_weights():
 @pytest.mark.parametrize("outputs", ["present", "all"])
 def test_categories_are_matched_to_outputs_by_wordnet_id(make_study, outputs):
     study = make_study(outputs=outputs, attention="element")
-    backbone = study.frozen.source.cut.backbone
+    backbone = study.source.cut.backbone
     images = torch.stack([backbone.transform(read_image(study.test_photo(i))) for i in range(24)])
     columns = [ImageNetInfo().label_names().index(id) for id in study.categories.ids]
     expected = backbone.model(images)[:, columns]
@@ -71,7 +71,7 @@ def test_a_rerun_trains_only_what_changed(make_study, own_cache):
 def test_changed_weights_are_never_mixed_with_stored_work(make_study, tmp_path):
     file, state = (
         tmp_path / "w.safetensors",
-        make_study().frozen.source.cut.backbone.model.state_dict(),
+        make_study().source.cut.backbone.model.state_dict(),
     )
     state = {name: tensor.contiguous() for name, tensor in state.items()}
     safetensors.torch.save_file(state, file)

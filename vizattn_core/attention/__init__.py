@@ -1,1 +1,1 @@
-"""z, its training and its scores. `method.py` states the method; `fast.py` does the same faster."""
+"""Mechanisms, their training and their scores. `method.py` is the method; `fast.py` hurries it."""

@@ -1,31 +1,19 @@
 """Labelled activations for the trainer: on the device where they fit, else read batch by batch."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from vizattn_core.errors import VizattnError
+from vizattn_core.data.head import mean_over_positions
+from vizattn_core.devices import CPU, free_bytes, images_that_fit, in_passes
 
 CPU_BYTES = 2**30  # of activations held in memory
 GPU_SPARE_BYTES = 8 * 2**30  # kept free for the head and a step's tensors
 CHUNK_BYTES = 2**23  # small enough for a CPU's cache
-CPU = torch.device("cpu")
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name.lower())
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError):
-        raise VizattnError(
-            f"There is no device {name!r} here (GPUs found: {torch.cuda.device_count()}). "
-            "Set device to cpu, or to auto."
-        ) from None
-    return device
+GPU_CHUNKS = 32  # in a pass that keeps a GPU busy
 
 
 class Images:
@@ -42,14 +30,12 @@ class Images:
         self._read, self._pooled, self.device = read, pooled, device
         self._held: Tensor | None = None
         self.labels = torch.from_numpy(labels).long().to(device)
-        first = self.h(torch.arange(1))
-        self.shape = tuple(first.shape[1:])
-        self.chunk_size = max(64, CHUNK_BYTES // (4 * first.numel()))
-        if device.type == "cuda":
-            self.chunk_size *= 32
-        if hold and len(self) * first.nbytes <= _room(device):
-            held = first.new_empty((len(self), *self.shape))
-            for rows, h in self.chunks():
+        self._first = self.h(torch.arange(1))
+        self.shape = tuple(self._first.shape[1:])
+        self._chunk = max(64, CHUNK_BYTES // (4 * math.prod(self.shape)))
+        if hold and len(self) * self._first.nbytes <= _room(device):
+            held = self._first.new_empty((len(self), *self.shape))
+            for rows, h in self.passes(lambda h: h, self._chunk):
                 held[rows] = h
             self._held = held
 
@@ -64,9 +50,7 @@ class Images:
         if self._held is not None:
             return self._held.index_select(0, rows)
         h = torch.from_numpy(self._read(rows.numpy())).to(self.device)
-        if self._pooled:
-            return h.mean(tuple(range(1, h.ndim - 1)), keepdim=True, dtype=torch.float32)
-        return h
+        return mean_over_positions(h) if self._pooled else h
 
     def weights(self, by_category: np.ndarray | None) -> Tensor:
         """Each image's weight in the loss."""
@@ -74,16 +58,30 @@ class Images:
             return torch.ones(len(self), device=self.device)
         return torch.tensor(by_category, dtype=torch.float32, device=self.device)[self.labels]
 
-    def chunks(self) -> Iterator[tuple[slice, Tensor]]:
-        """Every image in order, a few at a time. The tensors may be views: do not alter them."""
-        for start in range(0, len(self), self.chunk_size):
-            rows = slice(start, min(start + self.chunk_size, len(self)))
+    def ruled_out(self, allowed: np.ndarray | None) -> Tensor | None:
+        """(images, outputs): what each image's softmax leaves out."""
+        if allowed is None:
+            return None
+        return torch.from_numpy(~allowed).to(self.device).expand(len(self), -1)
+
+    def pass_size(self, module: nn.Module, most: int | None = None) -> int:
+        """How many images to put through this module at once."""
+        most = most or self._chunk * (GPU_CHUNKS if self.device.type == "cuda" else 1)
+        return images_that_fit(module, self._first, most)
+
+    def passes(self, work: Callable[[Tensor], Tensor], size: int) -> Iterator[tuple[slice, Tensor]]:
+        """`work` on every image in order. The h that it gets may be a view: do not alter it."""
+
+        def one(rows: slice) -> tuple[slice, Tensor]:
             held = self._held
-            yield rows, self.h(torch.arange(rows.start, rows.stop)) if held is None else held[rows]
+            h = self.h(torch.arange(rows.start, rows.stop)) if held is None else held[rows]
+            return rows, work(h)
+
+        return in_passes(one, len(self), size)
 
 
 def _room(device: torch.device) -> int:
     if device.type != "cuda":
         return CPU_BYTES
-    free, _ = torch.cuda.mem_get_info(device)
+    free = free_bytes(device)
     return max(free // 4, free - GPU_SPARE_BYTES)

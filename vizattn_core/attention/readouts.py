@@ -1,66 +1,65 @@
-"""Two rivals of attention that change only the readout: an output bias, and the last layer."""
+"""Two rivals of attention that change only the read-out. They are modules for the one trainer."""
 
-import math
 from typing import Literal
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy, linear
+from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from vizattn_core.attention.images import Images
-from vizattn_core.attention.stopping import Progress
-from vizattn_core.attention.tasks import Recipe, Task
+from vizattn_core.attention.method import AttentionNetwork
+from vizattn_core.attention.scores import through
 from vizattn_core.data.head import Head
 
 Kind = Literal["bias", "last_layer"]
+NEGLIGIBLE = 60  # this far below the best logit, probabilities turn subnormal and slow a CPU down
 
 
-class Readout:
-    """Starts as the frozen last layer, and is trained with z's loss, batches and stopping rule."""
+class OutputBias(nn.Module):
+    """Takes the frozen last layer's product, and adds a bias that starts as the frozen one."""
 
-    def __init__(self, head: Head, kind: Kind) -> None:
-        self.head, self.kind = head, kind
-        self.bias, self.weight = head.last.bias.data.clone(), head.last.weight.data.clone()
-        self.trained = [self.bias] if kind == "bias" else [self.bias, self.weight]
+    def __init__(self, last: nn.Linear) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(last.bias.detach().clone())
 
-    def inputs(self, images: Images, rows: np.ndarray) -> Tensor:
-        """All that stays frozen, computed once: the penultimate layer, or logits less the bias."""
-        chunks = (images.h(some).float() for some in images.rows(rows).split(images.chunk_size))
-        features = torch.cat([self.head.neck(h) for h in chunks])
-        return linear(features, self.weight) if self.kind == "bias" else features
+    def forward(self, product: Tensor) -> Tensor:  # (images, outputs)
+        return product + self.bias
 
-    def logits(self, inputs: Tensor) -> Tensor:
-        return inputs + self.bias if self.kind == "bias" else linear(inputs, self.weight, self.bias)
 
-    @torch.no_grad()
-    def train(self, images: Images, task: Task, recipe: Recipe) -> Progress:
-        (x, y), (held_x, held_y) = (
-            (self.inputs(images, rows), images.labels[images.rows(rows)])
-            for rows in (task.train_rows, task.validation_rows)
-        )
-        optimizer = torch.optim.Adam(self.trained, recipe.learning_rate, fused=True)
-        progress = Progress(task.name, recipe.max_epochs, recipe.patience)
-        rng, best = np.random.default_rng(task.seed), self.trained
-        while not progress.finished:
-            losses = []
-            for rows in torch.from_numpy(rng.permutation(len(y))).split(recipe.batch_size):
-                losses.append(self._set_gradients(x[rows], y[rows]))
-                optimizer.step()
-            validation = cross_entropy(self.logits(held_x), held_y).item()
-            if progress.record(math.fsum(losses) / len(y), validation):
-                best = [values.clone() for values in self.trained]
-        for values, kept in zip(self.trained, best, strict=True):
-            values.copy_(kept)
-        return progress
+class LastLayer(OutputBias):
+    """Takes the penultimate layer, and starts as the frozen last layer."""
 
-    def _set_gradients(self, inputs: Tensor, labels: Tensor) -> float:
-        """Those of the mean cross-entropy, in closed form. Returns the summed loss."""
-        log_p, images = self.logits(inputs).log_softmax(1), torch.arange(len(labels))
-        loss = -log_p[images, labels].sum().item()
-        error = log_p.clamp_(min=-60).exp_()  # smaller values turn subnormal, and slow a CPU down
-        error[images, labels] -= 1
-        self.bias.grad = error.div_(len(labels)).sum(0)
-        if self.kind == "last_layer":
-            self.weight.grad = error.T @ inputs
-        return loss
+    def __init__(self, last: nn.Linear) -> None:
+        super().__init__(last)
+        self.weight = nn.Parameter(last.weight.detach().clone())
+
+    def forward(self, features: Tensor) -> Tensor:  # (images, features)
+        return linear(features, self.weight, self.bias)
+
+
+class _Floor(nn.Module):
+    """Lifts negligible logits, and leaves their gradients as they were."""
+
+    def forward(self, logits: Tensor) -> Tensor:
+        with torch.no_grad():
+            lift = (logits.amax(1, keepdim=True) - NEGLIGIBLE - logits).clamp_(min=0)
+        return logits + lift
+
+
+def readout(head: Head, kind: Kind) -> AttentionNetwork:
+    """An untrained rival, from `readout_inputs` to logits."""
+    rival = OutputBias if kind == "bias" else LastLayer
+    return AttentionNetwork([rival(head.last)], [_Floor()])
+
+
+def readout_inputs(head: Head, images: Images) -> dict[Kind, Images]:
+    """All that stays frozen before each rival, computed once for each image."""
+    features, labels = through(head.neck, images), images.labels.cpu().numpy()
+    inputs: dict[Kind, Tensor] = {
+        "bias": linear(features, head.last.weight.cpu()),
+        "last_layer": features,
+    }
+    return {
+        kind: Images(values.numpy().__getitem__, labels, images.device)
+        for kind, values in inputs.items()
+    }

@@ -1,6 +1,7 @@
 """The stopping rule as the thesis's code ran it, which differs from the printed one."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from vizattn_core.errors import VizattnError
@@ -38,3 +39,11 @@ class Progress:
             return True
         self.stalled += 1
         return False
+
+
+def kept_loss(val_loss: Iterable[float]) -> float:
+    """The validation loss of the epoch whose weights are kept."""
+    progress = Progress("")
+    for loss in val_loss:
+        progress.record(0, float(loss))
+    return progress.reference

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import torch
 
 from vizattn_core.bench import extraction, memory, sample, training
+from vizattn_core.devices import CPU
 from vizattn_core.errors import VizattnError, did_you_mean
-from vizattn_core.timing import CPU, hardware
+from vizattn_core.timing import hardware
 
 BENCHMARKS = {
     "training": training.on_cpu,

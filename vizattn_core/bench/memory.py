@@ -1,9 +1,8 @@
-"""Training on a memory-mapped bank: its own memory, and its time at ten times the images."""
+"""Training on a bank too large to hold: its own memory, and its time at ten times the images."""
 
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,10 @@ import torch
 from vizattn_core.attention.fast import train_many
 from vizattn_core.attention.images import Images
 from vizattn_core.attention.tasks import Recipe, Task
-from vizattn_core.data.bank import Split, map_shards
-from vizattn_core.data.extract import SHARD_IMAGES, save_shard
+from vizattn_core.data.bank import Split
+from vizattn_core.data.extract import SHARD_IMAGES
 from vizattn_core.data.head import Head, MeanPool
+from vizattn_core.data.shards import Shards, save_shard
 from vizattn_core.storage import cache_dir, size_text
 
 SHAPE = (7, 7, 512)
@@ -32,7 +32,7 @@ def own_memory() -> int:
 def epoch(shards: list[Path]) -> tuple[float, int]:
     """Seconds for the median of three epochs over these shards, and the most memory held."""
     rng, count, held = np.random.default_rng(0), len(shards) * SHARD_IMAGES, []
-    split = Split(rng.integers(200, size=count), partial(map_shards, shards))
+    split = Split(rng.integers(200, size=count), Shards(shards, SHAPE, count).take)
     # A cheap head, so that reading the bank is most of the work.
     head = Head(MeanPool(), torch.randn(200, SHAPE[-1]) / 100, torch.zeros(200))
     images, tasks = Images(split.take, split.labels), [Task("all", np.arange(count), np.arange(1))]

@@ -10,11 +10,13 @@ from torch.nn.functional import cross_entropy
 
 from vizattn_core.attention.fast import train_many
 from vizattn_core.attention.images import Images
+from vizattn_core.attention.mechanisms import Element
 from vizattn_core.attention.method import AttentionNetwork
 from vizattn_core.attention.tasks import Recipe, Task
 from vizattn_core.data.backbone import RANDOM, load_backbone
 from vizattn_core.data.cut import Cut, cut_backbone
-from vizattn_core.timing import CPU, hardware, seconds, seconds_a_call
+from vizattn_core.devices import CPU
+from vizattn_core.timing import hardware, seconds, seconds_a_call
 
 BATCH = 256
 GFLOP_AN_IMAGE = 0.494  # through VGG16's dense layers, forward and back to h
@@ -48,8 +50,8 @@ def matmul_gflops(size: int = 4096) -> float:
 def whole_network_rate() -> float:
     """The thesis's way: one step of a batch, from its pixels."""
     cut = vgg16()
-    network = AttentionNetwork(cut.head, cut.shape)
-    optimizer = torch.optim.Adam([network.z])
+    network = AttentionNetwork([Element(cut.shape)], cut.head.stages())
+    optimizer = torch.optim.Adam(network.mechanisms.parameters())
     images, labels = torch.rand(BATCH, 3, 224, 224), torch.zeros(BATCH, dtype=torch.long)
 
     def step() -> None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from vizattn_core.attention.images import choose_device
 from vizattn_core.boosted import extra
 from vizattn_core.boosted.captioner import Captioner
 from vizattn_core.boosted.datasets import is_readable, read_captioned, read_saliency
@@ -18,6 +17,7 @@ from vizattn_core.boosted.saliency import fit_saliency
 from vizattn_core.boosted.settings import Recipe, SweepSettings
 from vizattn_core.boosted.training import KIND, Split, train
 from vizattn_core.boosted.vocabulary import Vocabulary
+from vizattn_core.devices import choose_device
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import Arrays, cache_path, content_key, locked, remember
 

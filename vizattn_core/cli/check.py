@@ -10,7 +10,6 @@ from vizattn_core.data.images import SKIP_HELP, find_unreadable
 from vizattn_core.errors import VizattnError
 from vizattn_core.sets.files import read_sets
 from vizattn_core.sets.samplers import SAMPLERS, scale
-from vizattn_core.study.selection import Selection
 from vizattn_core.study.source import Source
 
 
@@ -27,7 +26,7 @@ def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
         ids = source.photos.categories
         yield from source.photos.describe()
     else:
-        selection, ids = Selection(source), source.bank.categories
+        selection, ids = source.selection(), source.bank.categories
         train, test = len(selection.train_rows), len(selection.test_rows)
         yield f"Found {len(ids):,} categories, with {train:,} training and {test:,} test images."
         yield from source.bank.notes

@@ -18,6 +18,7 @@ from vizattn_core.data.images import SKIP_HELP
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.storage import (
     cache_dir,
+    cache_path,
     content_key,
     load_arrays,
     locked,
@@ -33,9 +34,11 @@ WriteShards = Callable[[Sequence[Shard]], Iterable[int]]
 class BankPlan:
     """The bank that these photos and this network make, whether or not it exists yet."""
 
-    def __init__(self, photos: Photos, extractor: Extractor, preprocessing: str) -> None:
+    def __init__(
+        self, photos: Photos, extractor: Extractor, preprocessing: str, test_only: bool = False
+    ) -> None:
         self.photos, self.extractor = photos, extractor
-        backbone = extractor.cut.backbone
+        backbone, displays = extractor.cut.backbone, extractor.displays
         self.source: dict[str, Any] = {
             "backbone": backbone.name.removeprefix("timm/"),
             "layer": extractor.cut.layer,
@@ -45,20 +48,28 @@ class BankPlan:
             "pooled": extractor.pooled,
         }
         self.input_notes = [*photos.notes, *backbone.notes]
+        if backbone.code_key:
+            self.source["code_key"] = backbone.code_key
+        if displays:
+            self.source |= {"stimuli": displays.name, "stimuli_key": displays.key}
         self.image_bytes = 2 * math.prod(extractor.shape)
-        place = content_key(self.source, photos.root.resolve(), photos.selection)
-        self.folder = cache_dir() / "bank" / place
-        self.splits = {"train": self._shards(photos.train), "test": self._shards(photos.test)}
+        place = (self.source, photos.root.resolve(), photos.selection, *["test"] * test_only)
+        self.folder = cache_path("bank", content_key(*place), suffix="")
+        self.splits = {
+            "train": self._shards([] if test_only else photos.train, "train"),
+            "test": self._shards(photos.test, "test"),
+        }
         self.shards = [shard for name in SPLITS for shard in self.splits[name]]
         self.key = content_key(photos.categories, [shard.path.name for shard in self.shards])
 
-    def _shards(self, photos: list[Photo]) -> list[Shard]:
+    def _shards(self, photos: list[Photo], split: str) -> list[Shard]:
         """Shards are named by content, so mending a photo keeps the shards before it."""
         size = max(1, min(SHARD_IMAGES, SHARD_BYTES // self.image_bytes))
         chunks = [photos[start : start + size] for start in range(0, len(photos), size)]
-        keys = [content_key(self.source, list(map(self.photos.stamp, c))) for c in chunks]
+        pool = [displays.pool_key(split)] if (displays := self.extractor.displays) else []
+        keys = [content_key(self.source, list(map(self.photos.stamp, c)), *pool) for c in chunks]
         paths = [self.folder / f"{key}.safetensors" for key in keys]
-        return list(map(Shard, paths, chunks))
+        return [Shard(path, chunk, split) for path, chunk in zip(paths, chunks, strict=True)]
 
     def images_left(self) -> int:
         return sum(len(shard.photos) for shard in self.shards if not shard.path.exists())
@@ -99,7 +110,7 @@ class BankPlan:
         if not missing:
             return
         tqdm.write(self.check_disk(), file=sys.stderr)
-        total = len(self.photos.train) + len(self.photos.test)
+        total = sum(len(shard.photos) for shard in self.shards)
         done = total - self.images_left()
         with tqdm(desc="Extracting", total=total, initial=done, unit="image", mininterval=1) as bar:
             for images in write(missing):
@@ -108,19 +119,22 @@ class BankPlan:
     def _close(self) -> None:
         """Write the manifest from the labels that the shards themselves hold."""
         arrays, kept, skipped, negative = {}, {}, list[str](), False
+        displays: dict[str, list] = {split: [] for split in SPLITS}
         for split, shards in self.splits.items():
-            labels, kept[split] = [], list[str]()
+            labels, kept[split] = [np.empty(0)], list[str]()
             for shard in shards:
-                stored = load_arrays(shard.path, "shard").arrays
+                stored, about = load_arrays(shard.path, "shard")
+                displays[split] += about.get("displays", [])
                 labels.append(stored["labels"])
                 negative |= bool((stored["h"].view(np.uint16) > 0x8000).any())  # the sign bit
                 for photo, readable in zip(shard.photos, stored["readable"], strict=True):
                     (kept[split] if readable else skipped).append(self.photos.name(photo))
             arrays[f"{split}_labels"] = np.concatenate(labels).astype(np.int32)
         categories = self.photos.categories
-        counts = {s: Counter(categories[i] for i in arrays[f"{s}_labels"]) for s in SPLITS}
-        require_images(categories, {"readable training": counts["train"]})
-        require_images(categories, {"readable test": counts["test"]})
+        for split, called in zip(SPLITS, ("readable training", "readable test"), strict=True):
+            if self.splits[split]:
+                counts = Counter(categories[label] for label in arrays[f"{split}_labels"])
+                require_images(categories, {called: counts})
 
         notes = list(self.input_notes)
         if skipped:
@@ -141,6 +155,8 @@ class BankPlan:
             "test_files": kept["test"],
             "shards": {s: [shard.path.name for shard in self.splits[s]] for s in SPLITS},
         }
+        if displays["test"]:
+            meta["test_displays"] = displays["test"]
         save_arrays(self.folder / MANIFEST, "bank", arrays, meta)
         current = {shard.path.name for shard in self.shards} | {MANIFEST}
         for path in self.folder.iterdir():  # shards of photos that have since changed

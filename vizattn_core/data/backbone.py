@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import timm
 import timm.data
@@ -16,10 +17,12 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision import transforms
 
+from vizattn_core.data import hugging_face
 from vizattn_core.data.weights import State, load_weights
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.storage import content_key
 
+Fetched = TypeVar("Fetched")
 RANDOM = Path("random")
 Transform = Callable[[Image.Image], Tensor]
 
@@ -32,6 +35,7 @@ class Backbone:
     image_size: int
     output_ids: tuple[str, ...]  # the WordNet id of each output; empty where unknown
     notes: tuple[str, ...] = ()  # on how a weights file was understood
+    code_key: str = ""  # of a user's own model and transform
 
     @cached_property
     def weights_key(self) -> str:
@@ -44,8 +48,9 @@ class Backbone:
 def load_backbone(
     name: str, weights: Path | None = None, image_size: int | None = None, squash: bool = False
 ) -> Backbone:
-    """`name` is timm's, or `torchvision/NAME`. `weights` is a file, or "random" for tests."""
-    load = _from_torchvision if name.startswith("torchvision/") else _from_timm
+    """`name` is timm's, `torchvision/NAME` or `hf/NAME`. `weights` is a file, or "random"."""
+    libraries = {"torchvision": _from_torchvision, "hf": _from_hugging_face}
+    load = libraries.get(name.partition("/")[0], _from_timm)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # so that random weights are the same in every process
         model, config, transform, ids = load(name, weights is None, image_size)
@@ -55,10 +60,18 @@ def load_backbone(
         ids = ids if has_last_layer else []
     size = config["input_size"][-1]
     if squash:
-        resize = transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)
-        normalise = transforms.Normalize(config["mean"], config["std"])
-        transform = transforms.Compose([resize, transforms.ToTensor(), normalise])
+        transform = standard_transform(config, size, squash)
     return Backbone(name, model.eval().requires_grad_(False), transform, size, tuple(ids), notes)
+
+
+def standard_transform(config: dict, size: int, squash: bool) -> Transform:
+    """A bicubic resize: to a square or, as timm does it, with a crop of the centre."""
+    if not squash:
+        cropped = config | {"input_size": (3, size, size)}
+        return timm.data.create_transform(**{"interpolation": "bicubic"} | cropped)
+    resize = transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)
+    normalise = transforms.Normalize(config["mean"], config["std"])
+    return transforms.Compose([resize, transforms.ToTensor(), normalise])
 
 
 Loaded = tuple[nn.Module, dict, Transform, list[str]]
@@ -105,11 +118,21 @@ def _from_torchvision(name: str, pretrained: bool, size: int | None) -> Loaded:
     return model, config, transform, timm.data.ImageNetInfo().label_names()
 
 
-def _fetch(name: str, create: Callable[[], nn.Module]) -> nn.Module:
+def _from_hugging_face(name: str, pretrained: bool, size: int | None) -> Loaded:
+    model, config, transform, ids = _fetch(name, lambda: hugging_face.load(name, pretrained))
+    if size and size != config["input_size"][-1]:
+        config["input_size"] = (3, size, size)
+        transform = standard_transform(config, size, squash=False)
+    return model, config, transform, ids
+
+
+def _fetch(name: str, create: Callable[[], Fetched]) -> Fetched:
     # The hub's client logs each of its retries, which would bury the one line below.
     logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)
     try:
         return create()
+    except VizattnError:
+        raise
     except Exception as error:  # each hub's client has errors of its own
         raise VizattnError(
             f"Could not get the weights of {name} from the model hub ({type(error).__name__}). "

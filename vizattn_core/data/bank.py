@@ -1,15 +1,14 @@
 """The feature bank: each image's activations h, with its label. docs/formats.md has the layout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
 
-from vizattn_core.errors import DamagedFileError, VizattnError
+from vizattn_core.data.shards import Shards
+from vizattn_core.errors import VizattnError
 from vizattn_core.storage import content_key, load_arrays, save_arrays
 
 MANIFEST = "bank.safetensors"
@@ -17,35 +16,31 @@ SPLITS = ("train", "test")
 LEVELS = 15  # of a packed activation, which has 4 bits
 
 
+def rank_within(labels: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows have its label."""
+    order = np.argsort(labels, kind="stable")
+    rank = np.empty(len(labels), int)
+    rank[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return rank
+
+
 @dataclass(frozen=True)
 class Split:
-    """Training or test images. Their activations are opened only when first read."""
+    """Training or test images. Their activations are read only when taken."""
 
     labels: np.ndarray  # (images,)
-    open_shards: Callable[[], Sequence[np.ndarray]]  # each (images, *positions, channels)
+    read: Callable[[np.ndarray], np.ndarray]
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    @cached_property
-    def shards(self) -> Sequence[np.ndarray]:
-        return self.open_shards()
-
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.cumsum([0, *map(len, self.shards)])
-
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """The activations of these images, reading nothing else from disk."""
-        owners = np.searchsorted(self._starts, rows, side="right") - 1
-        places = zip(owners.tolist(), (rows - self._starts[owners]).tolist(), strict=True)
-        return np.stack([self.shards[shard][row] for shard, row in places])
+        """The activations of these images: (rows, *positions, channels)."""
+        return self.read(np.asarray(rows))
 
     def first(self, count: int | None) -> np.ndarray:
         """The rows of the first `count` images of each category, or of all."""
-        order = np.argsort(self.labels, kind="stable")
-        rank = np.arange(len(order)) - np.searchsorted(self.labels[order], self.labels[order])
-        return np.sort(order[rank < (count or len(order))])
+        return np.flatnonzero(rank_within(self.labels) < (count or len(self)))
 
 
 @dataclass(frozen=True)
@@ -66,6 +61,10 @@ class Bank:
     test_files: tuple[str, ...]  # each test image's path within the data folder
     train: Split
     test: Split
+    train_key: str = ""  # like `key`, but blind to the test images
+    test_displays: tuple[
+        list, ...
+    ] = ()  # of mixed photos: distractors' files and labels, and place
 
 
 def open_bank(path: str | Path) -> Bank:
@@ -80,32 +79,27 @@ def open_bank(path: str | Path) -> Bank:
         labels = arrays[f"{name}_labels"].astype(np.int64)
         if "shards" in meta:
             paths = [file.parent / shard for shard in meta["shards"][name]]
-            return Split(labels, partial(map_shards, paths))
+            return Split(labels, Shards(paths, shape, len(labels)).take)
         codes, scale = arrays[f"{name}_codes"], arrays["scale"]
-        return Split(labels, lambda: [_unpack(codes, scale).reshape(-1, *meta["shape"])])
+        return Split(labels, lambda rows: _unpack(codes[rows], scale).reshape(-1, *shape))
+
+    shape, train_key = tuple(meta["shape"]), meta["key"]
+    if "shards" in meta:
+        train_key = content_key(meta["categories"], meta["shards"]["train"])
 
     return Bank(
         path=path,
         key=meta["key"],
         categories=tuple(meta["categories"]),
-        shape=tuple(meta["shape"]),
+        shape=shape,
         source=meta["source"],
         notes=tuple(meta["notes"]),
         test_files=tuple(meta["test_files"]),
         train=split("train"),
         test=split("test"),
+        train_key=train_key,
+        test_displays=tuple(meta.get("test_displays", ())),
     )
-
-
-def map_shards(paths: list[Path]) -> list[np.ndarray]:
-    shards = []
-    for path in paths:
-        if not path.exists() or load_arrays(path, "shard").meta["name"] != path.name:
-            raise DamagedFileError(f"{path} is missing, or belongs to another bank.")
-        # torch maps a file without holding it open, and a bank can have thousands of shards.
-        with safe_open(path, framework="pt") as file:
-            shards.append(file.get_tensor("h").numpy())
-    return shards
 
 
 def pack_bank(bank: Bank, file: Path) -> None:
@@ -113,7 +107,7 @@ def pack_bank(bank: Bank, file: Path) -> None:
     if not bank.source["pooled"] or bank.shape[-1] % 2:
         raise VizattnError("Only a pooled bank can be packed: use channel attention with a ResNet.")
     splits = dict(zip(SPLITS, (bank.train, bank.test), strict=True))
-    h = {name: np.concatenate(s.shards).reshape(len(s), -1) for name, s in splits.items()}
+    h = {name: s.take(np.arange(len(s))).reshape(len(s), -1) for name, s in splits.items()}
     if min(values.min() for values in h.values()) < 0:
         raise VizattnError("A bank with negative activations cannot be packed.")
     scale = np.maximum(h["train"].max(0).astype(np.float32), 1e-6)

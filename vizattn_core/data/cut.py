@@ -3,26 +3,51 @@
 h always has its channels last, as in the thesis: (height, width, channels) or (tokens, channels).
 """
 
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import torch
-from timm.layers import get_notrace_functions
-from torch import Tensor, fx, nn
+from PIL import Image
+from torch import Tensor, nn
 
 from vizattn_core.data.backbone import Backbone
-from vizattn_core.data.head import Head, MeanPool
+from vizattn_core.data.head import Head, MeanPool, Stages
+from vizattn_core.data.parts import (
+    ANSWER,
+    PIXELS,
+    Point,
+    Replayed,
+    answer,
+    first_tensor,
+    record_calls,
+    traced,
+)
 from vizattn_core.errors import VizattnError, did_you_mean
+
+Calls = dict[str, list[Any]]  # each layer's outputs, in order of finishing
 
 
 @dataclass(frozen=True)
 class Cut:
     backbone: Backbone
-    layer: str
-    front: nn.Module
+    layers: tuple[str, ...]  # the places of attention, in the model's order
+    front: nn.Module  # up to the first
     head: Head
-    shape: tuple[int, ...]  # of one image's h
+    examples: tuple[Tensor, ...]  # h at each place, for two images of noise
+    pixel_shape: tuple[int, ...]
+    memory_format: torch.memory_format  # of pixels: the fastest that the front takes
+
+    @property
+    def layer(self) -> str:
+        return self.layers[0]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one image's h, as the front gives it."""
+        return tuple(self.examples[0].shape[1:])
 
 
 class MoveAxis(nn.Module):
@@ -34,39 +59,98 @@ class MoveAxis(nn.Module):
         return x.movedim(self.source, self.destination)
 
 
-@torch.no_grad()
-def cut_backbone(backbone: Backbone, layer: str | None = None) -> Cut:
-    """Cut after `layer`, by default the last with positions, and check against the uncut model."""
-    size, model = backbone.image_size, backbone.model
-    probe = torch.randn(2, 3, size, size, generator=torch.Generator().manual_seed(0))
-    try:
-        expected, shapes = _run_noting_shapes(model, probe)
-    except (RuntimeError, AssertionError) as error:
-        raise VizattnError(
-            f"{backbone.name} does not take {size} px images. Change image_size."
-        ) from error
-    layer = _choose_layer(backbone.name, shapes, layer)
-    modules = dict(model.named_modules())
-    last = next((name for name in reversed(shapes) if isinstance(modules[name], nn.Linear)), None)
-    impossible = f"{backbone.name} cannot be cut after {layer!r}"
-    if last is None:
-        raise VizattnError(f"{impossible}: it has no final linear layer. Choose another backbone.")
-    if layer == last or last.startswith(f"{layer}."):
-        raise VizattnError(f"{impossible}: no layers would follow. Choose an earlier layer.")
+class Packed(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.contiguous()
 
-    front, neck = _split(model, layer, last, impossible)
-    shape = shapes[layer][0]
-    if _has_channels_first(shape):
-        front, neck = nn.Sequential(front, MoveAxis(1, -1)), nn.Sequential(MoveAxis(-1, 1), neck)
-    h = front(probe)
-    noise = torch.rand(h.shape, generator=torch.Generator().manual_seed(0)) - 0.5
-    if _agree(neck(noise.clone()), MeanPool()(noise)):
-        neck = MeanPool()
-    weight, bias = modules[last].weight, modules[last].bias
-    head = Head(neck, weight, torch.zeros(len(weight)) if bias is None else bias)
-    if not _agree(head(h.clone()), expected):
-        raise VizattnError(f"{impossible}: its two parts do not give the whole model's outputs.")
-    return Cut(backbone, layer, front.eval(), head, tuple(h.shape[1:]))
+
+@torch.no_grad()
+def cut_backbone(backbone: Backbone, layer: str | Sequence[str] | None = None) -> Cut:
+    """Cut after `layer`, by default the last with positions, and check against the uncut model."""
+    model, size = backbone.model, backbone.image_size
+    pixel_shape = tuple(backbone.transform(Image.new("RGB", (size, size))).shape)
+    probe, other = torch.randn(2, 2, *pixel_shape, generator=torch.Generator().manual_seed(0))
+    try:
+        output, calls = record_calls(model, probe, lambda output: output)
+        expected = answer(output)
+    except (RuntimeError, AssertionError, ValueError, TypeError) as error:
+        raise VizattnError(
+            f"{backbone.name} does not take {size} px images ({str(error).splitlines()[0]}). "
+            "Change image_size or, for a model of your own, its transform."
+        ) from error
+    square = pixel_shape[-1] == pixel_shape[-2]
+    layers = _choose_layers(backbone.name, calls, layer, square)
+    impossible = f"{backbone.name} cannot be cut after {' and '.join(map(repr, layers))}"
+    if last := _last_linear(model, calls, expected):
+        if layers[-1] not in list(calls)[: list(calls).index(last)]:
+            raise VizattnError(f"{impossible}: no layers would follow. Choose an earlier layer.")
+        linear, expected = model.get_submodule(last), calls[last][0]
+        weight = linear.weight
+        bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias
+    else:  # its answer stands for the penultimate layer, as a model without a classifier's does
+        weight, bias = torch.eye(expected.shape[1]), torch.zeros(expected.shape[1])
+
+    points = [PIXELS, *map(Point, layers), Point(last, before=True) if last else ANSWER]
+    moved = [_has_channels_first(_shape(calls[name]), square) for name in layers]
+    splits = _ways_to_split(model, points, other)
+    for parts, packed in ((parts, packed) for parts in splits for packed in (False, True)):
+        with suppress(RuntimeError, TypeError, AttributeError):
+            front, *stages = _with_channels_last(parts, moved, packed)
+            examples = [front(probe.clone()).contiguous()]
+            for stage in stages[:-1]:
+                examples.append(stage(examples[-1].clone()).contiguous())
+            noise = torch.rand(examples[-1].shape, generator=torch.Generator().manual_seed(0)) - 0.5
+            if _agree(stages[-1](noise.clone()), MeanPool()(noise)):
+                stages[-1] = MeanPool()
+            head = Head(stages[0] if len(stages) == 1 else Stages(*stages), weight, bias)
+            if _agree(head(examples[0].clone()), expected):
+                layout = _memory_format(front.eval(), probe)
+                return Cut(backbone, layers, front, head, tuple(examples), pixel_shape, layout)
+    raise VizattnError(
+        f"{impossible}: its parts do not give the whole model's outputs, as when a skip "
+        "connection passes around the layer. Cut after a whole block."
+    )
+
+
+def _ways_to_split(
+    model: nn.Module, points: list[Point], probe: Tensor
+) -> Iterator[list[nn.Module]]:
+    try:
+        parts = traced(model, points)
+    except Exception:  # tracing runs the model's own code, which may raise anything
+        parts = []
+    if parts:
+        yield parts
+    yield [Replayed(model, start, end, probe) for start, end in pairwise(points)]
+
+
+def _memory_format(front: nn.Module, probe: Tensor) -> torch.memory_format:
+    try:
+        front(probe.contiguous(memory_format=torch.channels_last))
+    except RuntimeError:  # it calls `view`
+        return torch.contiguous_format
+    return torch.channels_last
+
+
+def _with_channels_last(parts: list[nn.Module], moved: list[bool], packed: bool) -> list[nn.Module]:
+    """`packed` copies h into the usual order in memory, which a model that calls `view` needs."""
+    return [
+        nn.Sequential(
+            *[MoveAxis(-1, 1)] * before, *[Packed()] * packed, part, *[MoveAxis(1, -1)] * after
+        )
+        for part, before, after in zip(parts, [False, *moved], [*moved, False], strict=True)
+    ]
+
+
+def _last_linear(model: nn.Module, calls: Calls, expected: Tensor) -> str | None:
+    """The linear layer whose output is the model's, but for a softmax."""
+    for name in reversed(calls):
+        if isinstance(model.get_submodule(name), nn.Linear) and len(calls[name]) == 1:
+            (logits,) = calls[name]
+            forms = logits, logits.softmax(-1), logits.log_softmax(-1)
+            if any(_agree(form, expected) for form in forms):
+                return name
+    return None
 
 
 def _agree(actual: Tensor, expected: Tensor) -> bool:
@@ -74,74 +158,36 @@ def _agree(actual: Tensor, expected: Tensor) -> bool:
     return actual.shape == expected.shape and bool((actual - expected).abs().max() <= tolerance)
 
 
-def _has_channels_first(shape: torch.Size) -> bool:
-    return len(shape) == 4 and shape[2] == shape[3]  # images are square; Swin has channels last
+def _shape(outputs: list[Any]) -> torch.Size:
+    tensor = first_tensor(outputs[-1])
+    return torch.Size() if tensor is None else tensor.shape
 
 
-def _run_noting_shapes(model: nn.Module, x: Tensor) -> tuple[Tensor, dict[str, list[torch.Size]]]:
-    """The model's output, and the shape of each call of each layer, in order of finishing."""
-    shapes = defaultdict(list)
-
-    def note(name: str, _module: nn.Module, _inputs: object, output: object) -> None:
-        if isinstance(output, Tensor):
-            shapes[name].append(output.shape)
-
-    named = [(name, module) for name, module in model.named_modules() if name]
-    hooks = [module.register_forward_hook(partial(note, name)) for name, module in named]
-    try:
-        return model(x), dict(shapes)
-    finally:
-        for hook in hooks:
-            hook.remove()
+def _has_channels_first(shape: torch.Size, square: bool) -> bool:
+    return len(shape) == 4 and not (square and shape[1] == shape[2] != shape[3])  # unlike Swin
 
 
-def _choose_layer(model: str, shapes: dict[str, list[torch.Size]], layer: str | None) -> str:
-    def positions(shape: torch.Size) -> int:
-        return (shape[2:] if _has_channels_first(shape) else shape[1:-1]).numel()
+def _choose_layers(
+    model: str, calls: Calls, layer: str | Sequence[str] | None, square: bool
+) -> tuple[str, ...]:
+    def has_positions(name: str) -> bool:
+        shape = _shape(calls[name])
+        return (shape[2:] if _has_channels_first(shape, square) else shape[1:-1]).numel() > 1
 
-    if layer is None:
-        return next(name for name in reversed(shapes) if positions(shapes[name][-1]) > 1)
-    if layer not in shapes:
-        top = ", ".join(name for name in shapes if "." not in name)
-        hint = did_you_mean(layer, shapes)
-        raise VizattnError(f"{model} has no layer {layer!r}.{hint} Its top layers are {top}.")
-    if len(shapes[layer]) > 1:
-        raise VizattnError(f"{model} runs {layer!r} more than once. Cut after its block instead.")
-    return layer
-
-
-def _split(model: nn.Module, layer: str, last: str, impossible: str) -> tuple[nn.Module, nn.Module]:
-    """The layers up to `layer`, and those between it and the final linear layer."""
-    wrapped = nn.Sequential(model)  # hides optional arguments from the tracer
-    layer, last = f"0.{layer}", f"0.{last}"
-
-    class Tracer(fx.Tracer):
-        def is_leaf_module(self, _module: nn.Module, name: str) -> bool:
-            # Tracing only the modules that enclose the cuts keeps most models traceable.
-            return not (layer.startswith(f"{name}.") or last.startswith(f"{name}."))
-
-    try:
-        nodes = list(Tracer(autowrap_functions=tuple(get_notrace_functions())).trace(wrapped).nodes)
-        calls = {node.target: node for node in nodes if node.op == "call_module"}
-        cut, penultimate = calls[layer], calls[last].all_input_nodes[0]
-    except Exception as error:  # tracing runs the model's own code, which may raise anything
-        raise VizattnError(f"{impossible}: torch.fx cannot follow it. Try another.") from error
-
-    def between(start: fx.Node, end: fx.Node) -> nn.Module:
-        needed = {end}
-        for node in reversed(nodes):
-            if node in needed and node is not start:
-                needed.update(node.all_input_nodes)
-        if start is not nodes[0] and nodes[0] in needed:
+    top = f"Its top layers are {', '.join(name for name in calls if '.' not in name)}."
+    if not layer:
+        plain = [
+            name for name in calls if len(calls[name]) == 1 and torch.is_tensor(calls[name][0])
+        ]
+        if not (candidates := list(filter(has_positions, plain))):
+            raise VizattnError(f"No layer of {model} has positions. Name one with layer. {top}")
+        return (candidates[-1],)
+    named = [layer] if isinstance(layer, str) else list(layer)
+    for name in named:
+        if name not in calls:
+            raise VizattnError(f"{model} has no layer {name!r}.{did_you_mean(name, calls)} {top}")
+        if len(calls[name]) > 1:
             raise VizattnError(
-                f"{impossible}: a skip connection passes around it. Cut after a whole block."
+                f"{model} runs {name!r} more than once. Cut after its block instead."
             )
-        graph = fx.Graph()
-        copies = {start: graph.placeholder("x")}
-        for node in nodes:
-            if node in needed and node is not start:
-                copies[node] = graph.node_copy(node, copies.__getitem__)
-        graph.output(copies[end])
-        return fx.GraphModule(wrapped, graph)
-
-    return between(nodes[0], cut), between(cut, penultimate)
+    return tuple(name for name in calls if name in named)

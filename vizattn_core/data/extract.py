@@ -1,23 +1,29 @@
 """Running the frozen front once over every photo, a resumable shard at a time."""
 
-import os
-from collections.abc import Iterator, Sequence
+import math
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
-from vizattn_core.data.backbone import Transform
 from vizattn_core.data.cut import Cut
+from vizattn_core.data.displays import Display, Displays, StimuliError
 from vizattn_core.data.folders import Photo
+from vizattn_core.data.head import mean_over_positions
 from vizattn_core.data.images import SKIP_HELP, read_image
+from vizattn_core.data.shards import save_shard
+from vizattn_core.devices import images_that_fit, in_passes
 from vizattn_core.errors import VizattnError
-from vizattn_core.storage import save_arrays
+from vizattn_core.limits import usable_cores
 
 SHARD_IMAGES = 512
 
@@ -25,6 +31,16 @@ SHARD_IMAGES = 512
 class Shard(NamedTuple):
     path: Path
     photos: list[Photo]
+    split: str = "train"
+
+
+class Loaded(NamedTuple):
+    """An image leaves a loader together with its label, so that the two cannot be mismatched."""
+
+    pixels: Tensor
+    label: int
+    problem: str = ""
+    display: tuple = ()  # `Display`, less its image
 
 
 @dataclass(frozen=True)
@@ -36,84 +52,91 @@ class Extractor:
     device: torch.device
     skip_unreadable: bool = False
     workers: int | None = None
+    displays: Displays | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         *positions, channels = self.cut.shape
         return (*[1] * len(positions), channels) if self.pooled else self.cut.shape
 
-    @property
+    @cached_property
     def batch_size(self) -> int:
         # On a CPU, a batch that fits its cache is faster than a large one.
         pixels = 256 * 224**2 if self.device.type == "cuda" else 16 * 128**2
-        return max(1, pixels // self.cut.backbone.image_size**2)
+        most = max(1, pixels // math.prod(self.cut.pixel_shape[1:]))
+        image = torch.zeros(1, *self.cut.pixel_shape).to(self.device)
+        return images_that_fit(self._placed_front(), image, most)
 
-    @torch.inference_mode()
+    def _placed_front(self) -> torch.nn.Module:
+        return self.cut.front.to(self.device, memory_format=self.cut.memory_format)  # type: ignore
+
+    @torch.no_grad()
     def activations(self, images: Tensor) -> np.ndarray:
-        images = images.to(self.device, non_blocking=True)
-        h = self.cut.front(images.contiguous(memory_format=torch.channels_last))
-        if self.pooled:
-            h = h.reshape(len(h), -1, h.shape[-1]).mean(1).reshape(len(h), *self.shape)
-        h = h.to(torch.float16)
-        if not h.isfinite().all():
+        def forward(some: slice) -> np.ndarray:
+            pixels = images[some].to(self.device).contiguous(memory_format=self.cut.memory_format)
+            h = self.cut.front(pixels)
+            return (mean_over_positions(h) if self.pooled else h).half().contiguous().cpu().numpy()
+
+        h = np.concatenate(list(in_passes(forward, len(images), self.batch_size)))
+        if not torch.from_numpy(h).isfinite().all():
             raise VizattnError(
                 f"Activations after {self.cut.layer!r} are not finite in half precision. "
                 "Check the weights, or choose another layer."
             )
-        return h.contiguous().cpu().numpy()
+        return h
 
     def write(self, shards: Sequence[Shard]) -> Iterator[int]:
         """Write each shard, yielding the number of images after each batch."""
-        self.cut.front.to(self.device, memory_format=torch.channels_last)  # type: ignore
-        photos = [photo for shard in shards for photo in shard.photos]
-        starts = np.cumsum([0, *(len(shard.photos) for shard in shards)]).tolist()
-        plan = [
-            [range(i, min(i + self.batch_size, end)) for i in range(start, end, self.batch_size)]
-            for start, end in pairwise(starts)
-        ]
-        loader = DataLoader(
-            _Loaded(photos, self.cut.backbone.transform, self.cut.backbone.image_size),
-            batch_sampler=[list(batch) for batches in plan for batch in batches],
-            num_workers=self.loader_workers(len(photos)),
-            pin_memory=self.device.type == "cuda",
-        )
-        loaded = iter(loader)
-        for shard, batches in zip(shards, plan, strict=True):
-            h, labels, problems = [], [], []
-            for images, batch_labels, batch_problems in islice(loaded, len(batches)):
-                if any(batch_problems) and not self.skip_unreadable:
-                    problem = next(filter(None, batch_problems))
-                    raise VizattnError(f"{problem} {SKIP_HELP} Finished work is kept.")
-                h.append(self.activations(images))
-                labels += batch_labels.tolist()
-                problems += batch_problems
-                yield len(images)
-            save_shard(shard.path, np.concatenate(h), np.array(labels), problems)
+        self._placed_front()
+        wanted = [(photo, shard.split) for shard in shards for photo in shard.photos]
+        with closing(self._load_ahead(wanted, self.loader_workers(len(wanted)))) as loaded:
+            for shard in shards:
+                h, labels, problems, displays, images = [], [], [], [], len(shard.photos)
+                for start in range(0, images, self.batch_size):
+                    batch = list(islice(loaded, min(self.batch_size, images - start)))
+                    problems += [one.problem for one in batch]
+                    if any(problems) and not self.skip_unreadable:
+                        problem = next(filter(None, problems))
+                        raise VizattnError(f"{problem} {SKIP_HELP} Finished work is kept.")
+                    h.append(self.activations(torch.stack([one.pixels for one in batch])))
+                    labels += [one.label for one in batch]
+                    displays += [one.display for one in batch if one.display]
+                    yield len(batch)
+                save_shard(shard.path, np.concatenate(h), np.array(labels), problems, displays)
+
+    def load(self, photo: Photo, split: str) -> Loaded:
+        displays = self.displays
+        try:
+            shown = displays.show(photo, split) if displays else Display(read_image(photo.path))
+        except StimuliError:
+            raise
+        except VizattnError as error:
+            return Loaded(torch.zeros(self.cut.pixel_shape), photo.label, str(error))
+        record = shown[1:] if displays and displays.mixes else ()
+        return Loaded(self.cut.backbone.transform(shown.image), photo.label, display=record)
+
+    def _load_ahead(
+        self, wanted: Iterable[tuple[Photo, str]], workers: int
+    ) -> Generator[Loaded, None, None]:
+        """Threads, as Pillow lets go of the GIL, and processes would re-run an unguarded script."""
+        if not workers:
+            yield from (self.load(*one) for one in wanted)
+            return
+        ahead: deque[Future[Loaded]] = deque()
+        pool = ThreadPoolExecutor(workers)
+        try:
+            for one in wanted:
+                ahead.append(pool.submit(self.load, *one))
+                if len(ahead) > 2 * max(self.batch_size, workers):
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def loader_workers(self, images: int) -> int:
         if self.workers is not None:
             return self.workers
         # On a CPU the network is the bottleneck, and loaders only take cores from it.
-        cores = os.cpu_count() or 1
-        wanted = cores - 1 if self.device.type == "cuda" else cores // 4
+        cores = usable_cores()
+        wanted = cores // 4 if self.device.type == "cpu" else cores - 1
         return min(wanted, 32, images // SHARD_IMAGES)
-
-
-class _Loaded(Dataset):
-    """Each image leaves a loader together with its label, so that the two cannot be mismatched."""
-
-    def __init__(self, photos: list[Photo], transform: Transform, size: int) -> None:
-        self.photos, self.transform, self.size = photos, transform, size
-
-    def __getitem__(self, index: int) -> tuple[Tensor, int, str]:
-        path, label = self.photos[index]
-        try:
-            return self.transform(read_image(path)), label, ""
-        except VizattnError as error:
-            return torch.zeros(3, self.size, self.size), label, str(error)
-
-
-def save_shard(path: Path, h: np.ndarray, labels: np.ndarray, problems: list[str]) -> None:
-    readable = np.array([not problem for problem in problems])
-    arrays = {"h": h[readable], "labels": labels[readable], "readable": readable}
-    save_arrays(path, "shard", arrays, {"name": path.name})

@@ -4,6 +4,15 @@ import torch
 from torch import Tensor, nn
 
 
+def mean_over_positions(h: Tensor) -> Tensor:  # (images, 1, …, 1, channels), in float32
+    grid = h.reshape(len(h), -1, h.shape[-1]).mean(1, dtype=torch.float32)
+    return grid.view(len(h), *[1] * (h.ndim - 2), -1)
+
+
+class Stages(nn.Sequential):
+    """A neck with attention at several places: each stage starts at one of them."""
+
+
 class MeanPool(nn.Module):
     """The neck of a model that only averages h over its positions."""
 
@@ -27,6 +36,11 @@ class Head(nn.Module):
     def pools(self) -> bool:
         """Whether the head is linear in the mean of h, which makes several things cheap."""
         return isinstance(self.neck, MeanPool)
+
+    def stages(self) -> list[nn.Module]:
+        """What follows each place of attention, up to the next place or the logits."""
+        *between, top = self.neck if isinstance(self.neck, Stages) else [self.neck]
+        return [*between, nn.Sequential(top, self.last)]
 
     def forward(self, h: Tensor) -> Tensor:
         return self.last(self.neck(h))

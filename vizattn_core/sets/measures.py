@@ -1,7 +1,7 @@
 """Difficulty, similarity and accuracy of a category set (Eqs. 6, 11, 12, 17 and 18)."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class Categories:
     ids: tuple[str, ...]
     accuracy: np.ndarray  # (categories,)
     representations: np.ndarray  # (categories, features)
+    test_counts: np.ndarray | None = field(default=None, kw_only=True)  # None: all the same
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -62,8 +63,19 @@ class Categories:
         return unit @ unit.T
 
     def difficulty(self, members: Sequence[int]) -> float:
-        """Eq. 6: the mean error rate."""
-        return float(1 - self.accuracy[list(members)].mean())
+        """Eq. 6: the error rate on the set's test images."""
+        return float(1 - self.mean_accuracy(np.array(members)))
+
+    def mean_accuracy(self, sets: np.ndarray) -> np.ndarray:
+        """Over the last axis of `sets`. Each test image counts once, as in Eq. 17."""
+        counts = None if self.test_counts is None else self.test_counts[sets]
+        return np.average(self.accuracy[sets], axis=-1, weights=counts)
+
+    def answering(self, predictions: np.ndarray, labels: np.ndarray) -> "Categories":
+        """The same categories, with the accuracy of these answers."""
+        counts = np.bincount(labels)
+        accuracy = np.bincount(labels, predictions == labels) / counts
+        return replace(self, accuracy=accuracy, test_counts=counts if np.ptp(counts) else None)
 
     def mean_similarity(self, members: Sequence[int]) -> float:
         """Eq. 12: the mean over pairs, so NaN for a set of one."""

@@ -42,6 +42,13 @@ class Names:
             raise VizattnError(f"{name!r} names {options}. Give the id that you mean.")
         return meanings[0]
 
+    def indices(self, names: Iterable[str]) -> list[int]:
+        """Of these categories in the bank, which must have them all."""
+        ids = [self.id_of(name) for name in ([names] if isinstance(names, str) else names)]
+        if absent := self.absent(ids):
+            raise VizattnError(absent)
+        return [self.index[id] for id in ids]
+
     def absent(self, ids: Iterable[str]) -> str:
         """A sentence on those of `ids` that the bank lacks, or nothing."""
         missing = [id for id in dict.fromkeys(ids) if id not in self.index]

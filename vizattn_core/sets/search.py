@@ -25,7 +25,7 @@ class Candidates:
         accuracy, similarity = [], []
         for start in range(0, draws, CHUNK):
             sets = self._chunk(start)
-            accuracy.append([categories.accuracy[members].mean(1) for members in sets])
+            accuracy.append([categories.mean_accuracy(members) for members in sets])
             similarity.append([mean_pairwise(categories.similarity, members) for members in sets])
         self.accuracy, self.similarity = np.hstack(accuracy).T, np.hstack(similarity).T
 

@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from vizattn_core import limits
 from vizattn_core.settings.strict import StrictModel
@@ -13,6 +20,17 @@ Accuracy = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=limits.SETS)]
 # None as a parameter means "as in the profile", so lifting a profile's cap needs a word.
 Cap = Annotated[PositiveInt | None, BeforeValidator(lambda cap: None if cap == "all" else cap)]
+
+
+def _one_or_several(layers: object) -> object:
+    """A single layer stays a string, however it was typed."""
+    if not isinstance(layers, list | tuple):
+        return layers
+    names = tuple(dict.fromkeys(map(str, layers)))
+    return names if len(names) > 1 else names[0] if names else None
+
+
+Layers = Annotated[str | tuple[str, ...] | None, AfterValidator(_one_or_several)]
 
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
 THESIS_CHAPTERS = ("semantic", "difficulty", "size", "similarity", "tsne", "summary")
@@ -43,14 +61,14 @@ class Settings(StrictModel):
 
     # The frozen network. With `bank`, None means "as in the bank".
     backbone: str | None = None  # None: DEFAULT_BACKBONE
-    layer: str | None = None  # None: the last layer whose output has positions
+    layer: Layers = None  # one or several; None: the last whose output has positions
     weights: Path | None = None  # None: the published ones; "random" is for tests
     image_size: Annotated[int, Field(ge=16, le=2048)] | None = None  # None: the model's own
     preprocessing: Literal["model", "squash"] | None = None  # squash: bicubic resize, no crop
     outputs: Literal["present", "all"] = "present"  # which categories the model may answer
 
     # Training
-    attention: Literal["element", "channel"] = "element"
+    attention: Annotated[str, Field(min_length=1)] = "element"  # a built-in, or module:Class
     seed: NonNegativeInt = 0
     learning_rate: PositiveFloat = 3e-4
     compare_rates: tuple[PositiveFloat, ...] = ()  # the size chapter sets these side by side
@@ -79,3 +97,7 @@ class Settings(StrictModel):
     perplexities: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (5, 15, 30, 50)
     published: Path | None = None  # a folder of the thesis author's results
     photos: bool = False  # put photos in the book
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        return (self.layer,) if isinstance(self.layer, str) else self.layer or ()

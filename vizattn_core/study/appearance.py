@@ -39,7 +39,7 @@ class Appearance(NamedTuple):
 
 def appearance(study: Study) -> Appearance:
     """Measured from the study's photos or, for a bank of Tiny ImageNet, read from the package."""
-    source = study.selection.source
+    source = study.source
     if source.extracts:
         return Appearance(**_measure(source), packaged=False)
     arrays, meta = load_arrays(FILE, "appearance")
@@ -56,7 +56,7 @@ def _measure(source: Source) -> Arrays:
     settings, photos = source.settings, source.photos
     # One yardstick for every backbone. Weights given for that very model spare a download.
     same = (settings.backbone or DEFAULT_BACKBONE).removeprefix("timm/") == DEFAULT_BACKBONE
-    weights = settings.weights if same else None
+    weights = settings.weights if same and not source.model else None
 
     def compute() -> Arrays:
         from vizattn_core.data.appearance import SIZE, measure

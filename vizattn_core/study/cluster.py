@@ -1,87 +1,98 @@
-"""Shards and networks on Dask. Workers must see the photos and the cache at the same paths."""
+"""Jobs on Dask. Workers must see the photos and the cache at the same paths."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-import torch
-
-from vizattn_core.attention.tasks import Order, Recipe
-from vizattn_core.data.extract import Shard
 from vizattn_core.errors import VizattnError
-from vizattn_core.settings import Settings
-from vizattn_core.storage import Arrays
-from vizattn_core.study.frozen import Frozen
-from vizattn_core.study.selection import Selection
-from vizattn_core.study.source import Source
+from vizattn_core.limits import usable_cores
 
-NETWORKS_A_GPU_TASK = 32
 CONNECT_SECONDS = 10
-
-
-def write_shards(settings: Settings, key: str, shards: Sequence[Shard]) -> Iterator[int]:
-    # A worker may be a daemon, which cannot start loader processes unless told how many.
-    remote = _for_workers(settings, workers=settings.workers or 0)
-    with connect(str(settings.scheduler)) as client:
-        yield from _results(client, _write_shard, [(remote, key, shard) for shard in shards])
-
-
-def train_networks(
-    selection: Selection, orders: Sequence[Order], recipe: Recipe
-) -> Iterator[tuple[int, Arrays]]:
-    settings = selection.source.settings
-    remote = _for_workers(settings, data=None, bank=selection.source.bank.path.absolute())
-    with connect(str(settings.scheduler)) as client:
-        gpus = client.run(torch.cuda.is_available).values() if settings.device != "cpu" else []
-        groups = len(orders)
-        if any(gpus):  # a GPU needs company for each network; a CPU loses least work with one
-            groups = min(groups, max(len(gpus), -(-groups // NETWORKS_A_GPU_TASK)))
-        numbered = sorted(enumerate(orders), key=lambda order: -len(order[1][0].train_rows))
-        jobs = [
-            (remote, selection.key, dict(numbered[start::groups]), recipe)
-            for start in range(groups)
-        ]
-        for finished in _results(client, _train, jobs):
-            yield from finished
+THREADS = "VIZATTN_WORKER_THREADS"  # Dask overrules OMP_NUM_THREADS
+_kept: list[tuple[ExitStack, dict]] = []
 
 
 @contextmanager
-def connect(scheduler: str) -> Iterator[Any]:
+def keeping_connections() -> Iterator[None]:
+    """Within the block, a cluster is started once, when it is first needed."""
+    with ExitStack() as stack:
+        _kept.append((stack, {}))
+        try:
+            yield
+        finally:
+            _kept.pop()
+
+
+@contextmanager
+def connect(scheduler: str, device: str = "auto") -> Iterator[Any]:
     """A client of the scheduler at this address or, for "local", of a new cluster."""
+    with ExitStack() as own:
+        stack, clients = _kept[0] if _kept else (own, {})
+        if (scheduler, device) not in clients:
+            clients[scheduler, device] = _open(stack, scheduler, device)
+        yield clients[scheduler, device]
+
+
+def _open(stack: ExitStack, scheduler: str, device: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise VizattnError("scheduler needs Dask: install vizattn with its extra [dask].") from None
-    with ExitStack() as stack:
-        cluster = stack.enter_context(_local_cluster()) if scheduler == "local" else scheduler
-        try:
-            client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS))
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-        except (OSError, ValueError) as error:
-            raise VizattnError(
-                f"No Dask scheduler with a worker answers at {scheduler!r}. Give an address such "
-                "as tcp://HOST:8786, or local."
-            ) from error
-        yield client
+    cluster = scheduler
+    if scheduler == "local":
+        stack.enter_context(_script_hidden())
+        cluster = stack.enter_context(_local_cluster(device))
+    try:
+        client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS))
+        client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise VizattnError(
+            f"No Dask scheduler with a worker answers at {scheduler!r}. Give an address such "
+            "as tcp://HOST:8786, or local."
+        ) from error
+    return client
 
 
-def _local_cluster() -> Any:
-    """A worker for each GPU or, without one, for every second core (at least two)."""
-    from distributed import Nanny, Scheduler, SpecCluster
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """A spawned worker runs the user's script again, unless it cannot tell where that is."""
+    main = vars(sys.modules["__main__"])
+    hidden = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    main.update(dict.fromkeys(hidden))
+    try:
+        yield
+    finally:
+        main.update(hidden)
 
+
+def local_workers(device: str) -> list[dict[str, str]]:
+    """Each worker's environment: one for each GPU or, on the CPU, for every second core."""
+    import torch
+
+    kind, _, index = device.lower().partition(":")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
     gpus = [visible[i] if visible[0] else str(i) for i in range(torch.cuda.device_count())]
-    cores = torch.get_num_threads()
-    devices = gpus or [""] * max(2, cores // 2)
-    threads = {"OMP_NUM_THREADS": str(max(1, cores // len(devices)))}
-    # Mapped banks count toward a worker's memory, so Dask's limit would kill healthy workers.
+    cores = usable_cores()
+    if kind in ("auto", "cuda") and gpus:
+        shown = [",".join(gpus)] if index else gpus  # so that cuda:1 means the same card there
+    else:
+        shown = [""] * (max(2, cores // 2) if kind in ("auto", "cpu") else 1)
+    return [
+        {"CUDA_VISIBLE_DEVICES": one, THREADS: str(max(1, cores // len(shown)))} for one in shown
+    ]
+
+
+def _local_cluster(device: str) -> Any:
+    from distributed import Nanny, Scheduler, SpecCluster
+
+    # The system's cache of a bank's files may count toward a worker's memory, so there is no limit.
     options = {"nthreads": 1, "memory_limit": 0, "host": "127.0.0.1"}
     workers = {
-        i: {"cls": Nanny, "options": options | {"env": threads | {"CUDA_VISIBLE_DEVICES": gpu}}}
-        for i, gpu in enumerate(devices)
+        number: {"cls": Nanny, "options": options | {"env": environment}}
+        for number, environment in enumerate(local_workers(device))
     }
     private = {
         "host": "127.0.0.1",
@@ -92,10 +103,22 @@ def _local_cluster() -> Any:
     return SpecCluster(workers, {"cls": Scheduler, "options": private})
 
 
-def _results(client: Any, function: Callable, jobs: list[tuple]) -> Iterator[Any]:
+def results(
+    client: Any, prepare: Callable[[], Any], work: Callable[[Any, Any], Any], jobs: Sequence[Any]
+) -> Iterator[Any]:
+    """`work(prepare(), job)` for each job, as they finish. A worker prepares once."""
+    import cloudpickle  # it sends a notebook's classes and functions by value
     from distributed import KilledWorker, as_completed
 
-    futures = [client.submit(function, *job, pure=False) for job in jobs]
+    try:
+        packed = cloudpickle.dumps(prepare)
+    except Exception as error:  # pickling runs users' code
+        raise VizattnError(
+            f"Your mechanism, model or stimuli cannot be sent to Dask ({error}). Define them in a "
+            "module that the workers can import, or unset scheduler."
+        ) from error
+    sent = client.submit(bytes, packed)  # once, and not with every job
+    futures = [client.submit(_run, sent, work, job, pure=False) for job in jobs]
     try:
         yield from (future.result() for future in as_completed(futures))
     except KilledWorker as error:
@@ -107,40 +130,23 @@ def _results(client: Any, function: Callable, jobs: list[tuple]) -> Iterator[Any
         client.cancel(futures)
 
 
-def _for_workers(settings: Settings, **changes: Any) -> Settings:
-    values = settings.model_dump(include=set(Settings.model_fields)) | changes
-    if settings.weights not in (None, Path("random")):
-        values["weights"] = Path(str(settings.weights)).absolute()
-    return Settings.parse(values | {"scheduler": None})
+def _run(packed: bytes, work: Callable[[Any, Any], Any], job: Any) -> Any:
+    import torch
+
+    if threads := os.environ.get(THREADS):
+        torch.set_num_threads(int(threads))
+    return work(_prepared(packed), job)
 
 
-def _write_shard(settings: Settings, key: str, shard: Shard) -> int:
-    return sum(_source(settings, key).extractor.write([shard]))
-
-
-def _train(
-    settings: Settings, key: str, orders: dict[int, Order], recipe: Recipe
-) -> list[tuple[int, Arrays]]:
-    finished = _frozen(settings, key).train(list(orders.values()), recipe)
-    return [(list(orders)[index], arrays) for index, arrays in finished]
-
-
-# A worker outlives a run, so what it keeps is tied to the content's key as well as the settings.
+# A worker outlives a run, so `prepare` holds the keys of the content that it expects.
 @lru_cache(maxsize=1)
-def _source(settings: Settings, weights_key: str) -> Source:
-    source = Source(settings)
-    _require_same(source.cut.backbone.weights_key, weights_key)
-    return source
+def _prepared(packed: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(packed)()
 
 
-@lru_cache(maxsize=1)
-def _frozen(settings: Settings, key: str) -> Frozen:
-    selection = Selection(Source(settings))
-    _require_same(selection.key, key)
-    return Frozen(selection)
-
-
-def _require_same(found: str, expected: str) -> None:
+def require_same(found: object, expected: object) -> None:
     if found != expected:
         raise VizattnError(
             "A Dask worker sees other weights, images or code than this machine does. Share the "

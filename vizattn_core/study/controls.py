@@ -17,9 +17,9 @@ from vizattn_core.study.networks import Network
 from vizattn_core.study.study import Study
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from vizattn_core.attention.readouts import Kind, Readout
+    from vizattn_core.attention.images import Images
+    from vizattn_core.attention.method import AttentionNetwork
+    from vizattn_core.attention.readouts import Kind
 
 CONTROLS = {
     "base_in": "baseline",
@@ -50,16 +50,14 @@ def everything(study: Study) -> Network:
 
 def everything_logits(study: Study) -> np.ndarray:
     """That network's (test images, outputs)."""
-    z = everything(study).z
+    network = everything(study)
+    key = content_key(study.selection.key, network.z, *_mechanism(study))
+    return remember("logits", key, lambda: {"logits": study.logits(network)})["logits"]
 
-    def compute() -> Arrays:
-        from vizattn_core.attention import scores
 
-        return {
-            "logits": scores.logits(study.frozen.head, study.frozen.test_images, z).cpu().numpy()
-        }
-
-    return remember("logits", content_key(study.selection.key, z), compute)["logits"]
+def _mechanism(study: Study) -> list[str]:
+    """Its part of a key. For a single z ⊙ h, the shape of z says it all."""
+    return [] if study.source.is_fast else [study.source.mechanism_key]
 
 
 def search_rates(loss: Callable[[float], float], first: float) -> dict[float, float]:
@@ -77,6 +75,7 @@ class Outcomes:
     """Which test images the networks, and the baseline, get right: ready for resampling."""
 
     def __init__(self, study: Study, networks: Sequence[Network], resamples: int = 500) -> None:
+        networks = study.scored(networks)
         self.study, self.networks, self.resamples = study, networks, resamples
         self.members = [network.category_set.members for network in networks]
         self.errors = study.baseline_predictions != study.test_labels
@@ -149,7 +148,8 @@ class Controls:
 
     def answers(self, network: Network) -> Arrays:
         """Each trained control's answer for each test image."""
-        key = content_key(self._key, self.rates, network.category_set.members, network.z)
+        members, mechanism = network.category_set.members, _mechanism(self.study)
+        key = content_key(self._key, self.rates, members, network.z, *mechanism)
         return remember("controls", key, partial(self._answers, network))
 
     def outcomes(self, outcomes: Outcomes) -> dict[str, np.ndarray]:
@@ -167,40 +167,43 @@ class Controls:
         return {name: found[name] for name in CONTROLS}
 
     def _answers(self, network: Network) -> Arrays:
-        from vizattn_core.attention import scores
+        from vizattn_core.attention.scores import through
 
-        chosen, frozen = network.category_set, self.study.frozen
-        found = {}
+        chosen, study, found = network.category_set, self.study, {}
         for kind, rate in self.rates.items():
-            logits = self._train(chosen, kind, rate)[0].logits(self._test_inputs[kind])
-            found[str(kind)] = logits.argmax(1).cpu().numpy()
-        rng = np.random.default_rng(
-            self.study.selection.task(chosen, self.study.settings.seed).seed
-        )
-        shuffled = rng.permutation(network.z.ravel()).reshape(network.z.shape)
-        found["shuffled"] = scores.predictions(
-            frozen.head, frozen.test_images, shuffled, chosen.members
-        )[0]
+            logits = through(self._train(chosen, kind, rate)[0], self._inputs[kind, "test"])
+            found[str(kind)] = logits.argmax(1).numpy()
+        rng = np.random.default_rng(study.selection.task(chosen, study.settings.seed).seed)
+        shuffled = np.concatenate([rng.permutation(one.ravel()) for one in network.state.values()])
+        logits = study.logits(replace(network, z=shuffled.reshape(network.z.shape)))
+        found["shuffled"] = logits.argmax(1)
         found["everything"] = self._everything_logits.argmax(1)
         found["everything_masked"] = restricted(self._everything_logits, chosen.members)
         return {name: answers.astype(np.int32) for name, answers in found.items()}
 
-    def _train(self, chosen: CategorySet, kind: "Kind", rate: float) -> "tuple[Readout, float]":
-        from vizattn_core.attention.readouts import Readout
+    def _train(
+        self, chosen: CategorySet, kind: "Kind", rate: float
+    ) -> "tuple[AttentionNetwork, float]":
+        """The trained rival, and its validation loss."""
+        from vizattn_core.attention.method import train_plainly
+        from vizattn_core.attention.readouts import readout
+        from vizattn_core.attention.stopping import kept_loss
 
-        study = self.study
-        readout = Readout(study.frozen.head, kind)
+        study, rival = self.study, readout(self.study.frozen.head, kind)
         task = study.selection.task(chosen, study.settings.seed)
-        recipe = replace(study.recipe, learning_rate=rate)
-        return readout, readout.train(study.frozen.train_images, task, recipe).reference
+        recipe = replace(study.recipe, learning_rate=rate, precision="float32")
+        trained = train_plainly(rival, self._inputs[kind, "train"], task, recipe)
+        return rival, kept_loss(trained.val_loss)
 
     @cached_property
-    def _test_inputs(self) -> "dict[Kind, Tensor]":
-        from vizattn_core.attention.readouts import Readout
+    def _inputs(self) -> "dict[tuple[Kind, str], Images]":
+        from vizattn_core.attention.readouts import readout_inputs
 
-        head, images = self.study.frozen.head, self.study.frozen.test_images
+        frozen = self.study.frozen
         return {
-            kind: Readout(head, kind).inputs(images, np.arange(len(images))) for kind in FIRST_RATES
+            (kind, split): inputs
+            for split in ("train", "test")
+            for kind, inputs in readout_inputs(frozen.head, frozen.images(split)).items()
         }
 
     @cached_property
@@ -210,7 +213,7 @@ class Controls:
 
 def control_table(study: Study, networks: Sequence[Network]) -> pd.DataFrame:
     """`Study.table`, with each control's accuracy in the set and, unless restricted, outside it."""
-    controls, rows = Controls(study), []
+    controls, networks, rows = Controls(study), study.scored(networks), []
     for network in tqdm(networks, "Training the controls", delay=3, mininterval=1):
         row = {}
         for name, answers in controls.answers(network).items():

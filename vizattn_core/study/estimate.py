@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 
 import torch
+from torch.nn.functional import cross_entropy
 
 from vizattn_core.attention.gradients import differentiator
-from vizattn_core.data.images import read_image
-from vizattn_core.errors import VizattnError
+from vizattn_core.attention.method import AttentionNetwork
+from vizattn_core.data.head import Head
+from vizattn_core.devices import images_that_fit, in_passes
 from vizattn_core.sets.samplers import scale, set_count
 from vizattn_core.settings import Settings
 from vizattn_core.storage import size_text
@@ -24,18 +25,12 @@ def epochs(settings: Settings) -> int:
 
 def extraction(source: Source) -> float:
     """Seconds for the images that are not yet in the bank."""
-    extractor, backbone = source.extractor, source.cut.backbone
-    extractor.cut.front.to(source.device, memory_format=torch.channels_last)  # type: ignore
-    batch = torch.rand(extractor.batch_size, 3, backbone.image_size, backbone.image_size)
+    extractor = source.extractor
+    batch = torch.rand(extractor.batch_size, *source.cut.pixel_shape)
     forward = seconds_a_call(lambda: extractor.activations(batch), source.device) / len(batch)
     photos = source.photos.train[:: max(1, len(source.photos.train) // 16)]
 
-    def load() -> None:
-        for photo in photos:
-            with suppress(VizattnError):
-                backbone.transform(read_image(photo.path))
-
-    loading = seconds_a_call(load) / len(photos)
+    loading = seconds_a_call(lambda: [extractor.load(one, "train") for one in photos]) / len(photos)
     left = source.plan.images_left()
     workers = extractor.loader_workers(left)
     return left * (max(forward, loading / workers) if workers else forward + loading)
@@ -59,14 +54,33 @@ def training(source: Source, families: Sequence[str]) -> tuple[float, str]:
     head = source.cut.head.to(device)
     if settings.outputs == "present" and count < head.last.out_features:
         head = head.with_outputs(list(range(count)))
-    on_gpu = device.type == "cuda"
-    step = differentiator(head, source.precision, alone=not on_gpu)
-    batch = (8, 256) if on_gpu else (1, 256 if head.pools else 32)
-    z_shape = shape if settings.attention == "element" else shape[-1:]
-    z, h = torch.ones(batch[0], *z_shape, device=device), torch.rand(*batch, *shape, device=device)
-    labels = torch.zeros(batch, dtype=torch.long, device=device)
-    seconds = seconds_a_call(lambda: step.gradient(z, h, labels, labels + 1.0), device)
+    shapes = [shape] if source.is_fast else source.shapes  # which would extract the bank
+    mechanisms, shape = source.mechanism.build(shapes), shapes[0]
+    network = AttentionNetwork(mechanisms, head.stages()).to(device)
     a_category = min(len(holder.train) / count, settings.train_images or math.inf)
     image_steps = sum(sizes) * a_category * epochs(settings)
-    disk = len(sizes) * (4 * math.prod(z_shape) + 8 * len(holder.test))
-    return image_steps * seconds / math.prod(batch), size_text(disk)
+    disk = len(sizes) * (network.weights().z.nbytes + 8 * len(holder.test))
+    return image_steps * _seconds_an_image(source, head, network, shape), size_text(disk)
+
+
+def _seconds_an_image(
+    source: Source, head: Head, network: AttentionNetwork, shape: tuple[int, ...]
+) -> float:
+    """In a training step, of no more images than fit."""
+    device, on_gpu = source.device, source.device.type == "cuda"
+    most = 2048 if on_gpu and source.is_fast else 256 if on_gpu or head.pools else 32
+    count = images_that_fit(network, torch.zeros(1, *shape).to(device), most)
+    h, labels = (
+        torch.rand(count, *shape).to(device),
+        torch.zeros(count, dtype=torch.long).to(device),
+    )
+    fast = differentiator(head, source.precision, alone=not on_gpu)
+
+    def step(some: slice) -> None:
+        if source.is_fast:
+            z, y = next(network.parameters())[None], labels[None, some]
+            fast.gradient(z.detach(), h[None, some], y, y + 1.0)
+        else:
+            cross_entropy(network(h[some]), labels[some]).backward()
+
+    return seconds_a_call(lambda: list(in_passes(step, count, count)), device) / count

@@ -1,40 +1,52 @@
 """Which of a bank's images a study uses, and for what."""
 
-from pathlib import Path
-
 import numpy as np
 
-from vizattn_core import limits
-from vizattn_core.attention.tasks import Task, intensity_weights, validation_mask
+from vizattn_core.attention.tasks import Task, draw_evenly, intensity_weights, validation_mask
+from vizattn_core.data.bank import Bank
 from vizattn_core.errors import VizattnError
 from vizattn_core.sets import CategorySet
-from vizattn_core.storage import content_key, file_key
-from vizattn_core.study.source import Source
+from vizattn_core.storage import content_key
 
 METHOD_VERSION = 1  # raise it when a change to the code alters results, to retire stored work
 
 
 class Selection:
-    def __init__(self, source: Source) -> None:
-        self.source, settings, bank = source, source.settings, source.bank
-        self.train_rows = bank.train.first(settings.train_images)
-        self.test_rows = bank.test.first(settings.test_images)
+    """`head` is all that decides the frozen head, besides the bank.
+
+    `train_key` names all that training depends on, and `key` that and the test images.
+    """
+
+    def __init__(
+        self,
+        bank: Bank,
+        train_images: int | None,
+        test_images: int | None,
+        validation_share: float,
+        head: tuple[object, ...],
+    ) -> None:
+        self.categories = bank.categories
+        self.train_rows = bank.train.first(train_images)
+        self.test_rows = bank.test.first(test_images)
         self.train_labels = bank.train.labels[self.train_rows]
         self.test_labels = bank.test.labels[self.test_rows]
-        self.validation = validation_mask(self.train_labels, settings.validation_share)
-        weights: object = settings.weights
-        if isinstance(weights, Path) and weights != Path("random"):
-            limits.check_file(weights, limits.WEIGHTS_BYTES, "weights file")
-            weights = file_key(weights)
-        # Everything that the baseline depends on.
-        self.key = content_key(
-            *(METHOD_VERSION, bank.key, bank.train.labels, weights, settings.outputs),
-            *(self.train_rows, self.test_rows, self.validation),
-        )
+        self.validation = validation_mask(self.train_labels, validation_share)
+        shared = (bank.train.labels, *head, self.train_rows)
+        self.train_key = content_key(METHOD_VERSION, bank.train_key, *shared, self.validation)
+        self.key = content_key(METHOD_VERSION, bank.key, *shared, self.test_rows, self.validation)
 
-    def task(self, category_set: CategorySet, seed: int, intensity: float | None = None) -> Task:
-        """The set's images alone or, at an `intensity`, all images with the set's weighted."""
-        inside = np.isin(np.arange(len(self.source.bank.categories)), category_set.members)
+    def task(
+        self,
+        category_set: CategorySet,
+        seed: int,
+        intensity: float | None = None,
+        images: int | None = None,
+    ) -> Task:
+        """The set's images alone or, at an `intensity`, all images with the set's weighted.
+
+        `images` keeps so many in all, drawn evenly, with validation's usual share.
+        """
+        inside = np.isin(np.arange(len(self.categories)), category_set.members)
         used, weights = inside[self.train_labels], None
         if intensity is not None and not 0 <= intensity <= 1:
             raise VizattnError(f"An intensity is a share from 0 to 1, and {intensity} is not.")
@@ -43,6 +55,12 @@ class Selection:
             used = np.ones_like(used)
         train, validation = (np.flatnonzero(used & (self.validation == v)) for v in (False, True))
         own_seed = int(content_key(seed, category_set.members), 16)
+        if images is not None:
+            if not 1 <= images <= used.sum():
+                raise VizattnError(f"images is from 1 to {used.sum()} here, and {images} is not.")
+            held = min(max(1, round(images * len(validation) / used.sum())), images - 1)
+            validation = draw_evenly(validation, self.train_labels, held, own_seed)
+            train = draw_evenly(train, self.train_labels, images - len(validation), own_seed)
         # With one image in each category there is none to hold out, so training loss stands in.
         return Task(
             category_set.name, train, validation if len(validation) else train, own_seed, weights

@@ -1,6 +1,6 @@
 """The experiment from end to end: draw sets, train a network on each, and score them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from functools import cached_property
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
-from vizattn_core.attention.tasks import Order, Recipe
+from vizattn_core.attention.tasks import Recipe
 from vizattn_core.data.bank import Bank
 from vizattn_core.data.wordnet import category_name
 from vizattn_core.errors import NotApplicableError, VizattnError
@@ -20,19 +21,27 @@ from vizattn_core.sets.names import Names
 from vizattn_core.sets.samplers import SAMPLERS
 from vizattn_core.sets.semantic import semantic_sets
 from vizattn_core.settings import Settings, load_settings
-from vizattn_core.storage import (
-    Arrays,
-    Stored,
-    content_key,
-    remember_with_meta,
-)
-from vizattn_core.study.networks import Network, NetworkStore, results_table, training_notes
+from vizattn_core.storage import Stored, content_key, remember_with_meta
+from vizattn_core.study import grid
+from vizattn_core.study.cluster import keeping_connections
+from vizattn_core.study.mechanism import Mechanism
+from vizattn_core.study.networks import Network, training_notes
+from vizattn_core.study.results import image_table, results_table, trial_table
+from vizattn_core.study.scoring import Scoring
 from vizattn_core.study.selection import Selection
+from vizattn_core.study.setup import Setup
 from vizattn_core.study.source import Source
+from vizattn_core.study.store import Regime
+from vizattn_core.study.training import train_networks
 
 if TYPE_CHECKING:
+    from torch import nn
+
+    from vizattn_core.data.backbone import Transform
+    from vizattn_core.data.displays import Stimuli
     from vizattn_core.study.frozen import Frozen
 
+Networks = Network | Iterable[Network]
 DESIGN_SETTINGS = {
     *("seed", "set_size", "sorted_sets", "thresholds", "accuracy_edges"),
     *("sizes", "windows", "anchors", "repeats", "draws"),
@@ -46,19 +55,58 @@ class Study:
 
     Give it ``Settings``, or nothing for the ``sample`` profile. Photos are extracted on first
     use. All finished work is stored in the cache, so asking twice costs little.
+
+    ``attention`` is a mechanism's class or name, in place of the setting. ``model`` is any
+    ``nn.Module`` in place of ``backbone``, with its ``transform`` from a PIL image to a tensor, and
+    the category that each output means in ``output_ids``; without those, a read-out is fitted.
+    ``stimuli`` are applied to every training and test photo.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self.settings = settings or load_settings()
-        self._shared = _Shared(self.settings)
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        attention: Any = None,
+        model: "nn.Module | None" = None,
+        transform: "Transform | None" = None,
+        output_ids: Sequence[str] | None = None,
+        stimuli: "Stimuli | None" = None,
+    ) -> None:
+        settings, own = settings or load_settings(), None
+        if model is not None:
+            from vizattn_core.data.own_model import OwnModel
+
+            own = OwnModel.of(model, transform, output_ids)
+        elif transform or output_ids is not None:
+            raise VizattnError("transform and output_ids describe a model. Give that with model=.")
+        if isinstance(attention, str):
+            settings = settings.parse(settings.model_dump() | {"attention": attention})
+        mechanism = Mechanism(settings.attention if attention is None else attention)
+        self._start(settings, Setup(Source(settings, mechanism, own, stimuli)))
+
+    def _start(self, settings: Settings, setup: Setup) -> None:
+        self.settings, self._setup = settings, setup
         self._warnings: list[str] = []
         self._trained: dict[tuple[CategorySet, float | None], Network] = {}
 
     def with_settings(self, **changes: Any) -> "Study":
-        """The same study with some settings changed."""
-        other = Study(self.settings.parse(self.settings.model_dump() | changes))
-        if changes.keys() <= LIGHT_SETTINGS:
-            other._shared = self._shared
+        """The same study with some settings changed, or with other ``attention`` or ``stimuli``."""
+        setup, source, swapped = self._setup, self._setup.source, {}
+        if "stimuli" in changes:
+            swapped["stimuli"] = changes.pop("stimuli")
+        if "attention" in changes:
+            swapped["mechanism"] = Mechanism(changes["attention"])
+            if not isinstance(changes["attention"], str):
+                del changes["attention"]
+        settings = self.settings.parse(self.settings.model_dump() | changes)
+        if not changes.keys() <= LIGHT_SETTINGS | {"attention"}:
+            model = None if changes.keys() & {"backbone", "weights"} else source.model
+            kept = {"mechanism": source.mechanism, "stimuli": source.stimuli}
+            setup = Setup(Source(settings, model=model, **kept | swapped))
+        elif swapped:
+            setup = setup.varied(**swapped)
+        other = object.__new__(type(self))
+        other._start(settings, setup)
         return other
 
     def warm_up(self) -> None:
@@ -70,15 +118,29 @@ class Study:
     @property
     def bank(self) -> Bank:
         """The activations that all training reads."""
-        return self._shared.source.bank
+        return self._setup.bank
+
+    @property
+    def source(self) -> Source:
+        return self._setup.source
+
+    @property
+    def attention(self) -> str:
+        """The mechanism's name."""
+        return self.source.mechanism.name
+
+    @property
+    def transform(self) -> "Transform":
+        """The model's preprocessing, from one PIL image to a tensor. It applies no stimuli."""
+        return self.source.cut.backbone.transform
 
     @property
     def selection(self) -> Selection:
-        return self._shared.selection
+        return self._setup.selection
 
     @property
     def frozen(self) -> "Frozen":
-        return self._shared.frozen
+        return self._setup.frozen
 
     @property
     def test_labels(self) -> np.ndarray:
@@ -88,7 +150,7 @@ class Study:
     @property
     def baseline_logits(self) -> np.ndarray:
         """(test images, outputs), without attention."""
-        return self._shared.baseline.arrays["logits"]
+        return self._setup.baseline.arrays["logits"]
 
     @cached_property
     def baseline_predictions(self) -> np.ndarray:
@@ -98,18 +160,17 @@ class Study:
     @cached_property
     def output_names(self) -> tuple[str, ...]:
         """What the model may answer. The bank's categories come first."""
-        return tuple(map(category_name, self._shared.baseline.meta["outputs"]))
+        return tuple(map(category_name, self._setup.baseline.meta["outputs"]))
 
     @cached_property
     def categories(self) -> Categories:
         """The bank's categories, with their accuracy and similarity."""
-        labels, correct = self.test_labels, self.baseline_predictions == self.test_labels
-        accuracy = np.bincount(labels, correct) / np.bincount(labels)
-        representations = self._shared.baseline.arrays["representations"]
-        return Categories(self.bank.categories, accuracy, representations)
+        representations = self._setup.baseline.arrays["representations"]
+        unscored = Categories(self.bank.categories, np.empty(0), representations)
+        return unscored.answering(self.baseline_predictions, self.test_labels)
 
     def test_photo(self, image: int) -> Path | None:
-        source = self._shared.source
+        source = self.source
         name = self.bank.test_files[self.selection.test_rows[image]]
         return source.photos.root / name if source.extracts else None
 
@@ -117,13 +178,9 @@ class Study:
 
     def category_set(self, categories: Iterable[str], name: str = "custom") -> CategorySet:
         """The set of these categories, given by name or by id."""
-        names = Names(self.bank.categories)
-        typed = [categories] if isinstance(categories, str) else categories
-        if not (ids := [names.id_of(category) for category in typed]):
+        if not (members := Names(self.bank.categories).indices(categories)):
             raise VizattnError(f"The set {name!r} is empty. Name at least one category.")
-        if absent := names.absent(ids):
-            raise VizattnError(absent)
-        return CategorySet.of(name, "semantic", (names.index[id] for id in ids))
+        return CategorySet.of(name, "semantic", members)
 
     def semantic_sets(self) -> list[CategorySet]:
         """The six sets defined by WordNet ancestry, or those in the file ``sets``."""
@@ -168,41 +225,178 @@ class Study:
         self._warnings += design.notes
         return design.sets
 
-    # Training and scores
+    # Training
 
     @cached_property
     def recipe(self) -> Recipe:
-        settings, precision = self.settings, self._shared.source.precision
-        shape = self.bank.shape if settings.attention == "element" else self.bank.shape[-1:]
-        steps = (settings.learning_rate, settings.batch_size, settings.max_epochs)
-        return Recipe(shape, *steps, settings.patience, precision)
+        settings, source, shape = self.settings, self.source, self.bank.shape
+        z_shape = shape if source.mechanism.name == "element" else shape[-1:]
+        return Recipe(
+            z_shape=z_shape if source.is_fast else (),
+            learning_rate=settings.learning_rate,
+            batch_size=settings.batch_size,
+            max_epochs=settings.max_epochs,
+            patience=settings.patience,
+            precision=source.precision,
+        )
 
     def train(
         self,
         sets: Iterable[CategorySet],
         on_epoch: Callable[[list[float], list[float]], object] | None = None,
         intensity: float | None = None,
+        *,
+        stimuli: "Stimuli | None" = None,
+        start: Network | None = None,
+        images: int | None = None,
+        restrict: bool = False,
     ) -> list[Network]:
         """A network for each set, in order. Only those not in the cache are trained.
 
         ``on_epoch(loss, val_loss)`` follows the curves. With an ``intensity``, training sees all
-        images, and the set's have that share of the loss.
+        images, and the set's have that share of the loss. ``stimuli`` are applied to the training
+        photos. ``start`` is a network to fine-tune. ``images`` keeps so many training and
+        validation images in all, drawn evenly. ``restrict`` confines the softmax to the set.
         """
-        store = NetworkStore(self.selection, self.recipe, self.settings.seed, intensity)
-        networks = store.fetch(list(sets), lambda orders: self._train(orders, on_epoch))
-        self._trained |= {(one.category_set, intensity): one for one in networks}
+        if restrict and intensity not in (None, 1):
+            raise VizattnError("restrict leaves no answer for other images. Drop it, or intensity.")
+        setup = self._setup if stimuli is None else self._setup.varied(stimuli=stimuli)
+        if start and Scoring(setup, start).mechanism.name != self.attention:
+            raise VizattnError(
+                f"start must be a network of this study's mechanism, {self.attention}."
+            )
+        regime = Regime(
+            seed=self.settings.seed,
+            intensity=None if intensity == 1 else intensity,
+            images=None if images is None else int(images),
+            start=start.weights if start else None,
+            outputs=len(self.output_names) if restrict else None,
+        )
+        sets = [sets] if isinstance(sets, CategorySet) else list(sets)
+        networks = train_networks(setup, sets, self.recipe, regime, on_epoch)
+        if stimuli is not None:
+            return self.scored(networks)
+        if not (start or images or restrict):
+            self._trained |= {(one.category_set, intensity): one for one in networks}
         return networks
 
-    def _train(self, orders: list[Order], on_epoch: Any) -> Iterator[tuple[int, Arrays]]:
-        if not self.settings.scheduler or on_epoch:
-            return self.frozen.train(orders, self.recipe, on_epoch)
-        from vizattn_core.study.cluster import train_networks
+    def sweep(self, sets: Iterable[CategorySet], /, **values: Any) -> pd.DataFrame:
+        """``table`` for each combination of these settings' values, with a column for each.
 
-        return train_networks(self.selection, orders, self.recipe)
+        ``attention`` may hold classes, and ``stimuli`` and ``intensity`` may be swept too.
+        """
+        sets, points = list(sets), grid.points(values)
+        for point in points:  # a mistake in the last one shows before any training
+            self.with_settings(**{name: one for name, one in point.items() if name != "intensity"})
 
-    def table(self, networks: Iterable[Network]) -> pd.DataFrame:
+        def table(study: Study, light: dict[str, Any]) -> pd.DataFrame:
+            intensity, names = light.pop("intensity", None), Names(study.bank.categories)
+            ids = [[self.bank.categories[member] for member in one.members] for one in sets]
+            there = [
+                CategorySet.of(one.name, one.family, names.indices(its), one.repeat)
+                for one, its in zip(sets, ids, strict=True)
+            ]
+            study = study.with_settings(**light)
+            found = study.table(study.train(there, intensity=intensity))
+            self._warnings += study.notes
+            return found
+
+        with keeping_connections():
+            light = LIGHT_SETTINGS | {"intensity"}
+            return grid.long_table(points, light, lambda heavy: self.with_settings(**heavy), table)
+
+    # Scores
+
+    def scored(self, networks: Networks) -> list[Network]:
+        """The networks with their answers to this study's test images. Others' are scored now."""
+        return [network for network, _ in self._with_baselines(networks)]
+
+    def table(self, networks: Networks) -> pd.DataFrame:
         """A row a network: its set's properties, and its accuracy before and after."""
-        return results_table(networks, self.categories, self.test_labels, self.baseline_predictions)
+        return results_table(self._with_baselines(networks), self.categories, self.test_labels)
+
+    def _with_baselines(self, networks: Networks) -> list[tuple[Network, np.ndarray]]:
+        found = []
+        for network in _listed(networks):
+            about, setup = network.about, self._setup
+            if not about and len(network.predictions) != len(self.test_labels):
+                raise VizattnError("That network's answers are to other images. Use evaluate.")
+            if not about or about["scored_on"] == self.selection.key:
+                found.append((network, self.baseline_predictions))
+                continue
+            if about["weights_key"] == self.bank.source["weights_key"] and self.source.extracts:
+                layers = tuple(about["layers"])  # one table may set several depths side by side
+                setup = (
+                    setup
+                    if layers == self.source.layers
+                    else self.with_settings(layer=layers)._setup
+                )
+            found.append(Scoring(setup, network).with_baseline())
+        return found
+
+    def evaluate(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
+        """``table``'s columns, scored now on this study's test photos, or on ``stimuli`` of them.
+
+        The networks may come from any study with the same model and cut. Nothing is retrained.
+        ``difficulty`` and the baseline are those of the images that were scored.
+        """
+        scored = [one.with_baseline() for one in self._scorings(networks, stimuli)]
+        return results_table(scored, self.categories, self.test_labels)
+
+    def trials(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
+        """A row for each network and test image, in the order of ``test_labels``."""
+        labels, names, tables = self.test_labels, self.output_names, []
+        for number, one in enumerate(self._scorings(networks, stimuli)):
+            bank, rows = one.setup.bank, one.setup.selection.test_rows
+            displays = [bank.test_displays[row] for row in rows] if bank.test_displays else []
+            images = image_table([bank.test_files[row] for row in rows], labels, names, displays)
+            images.insert(0, "set", one.category_set.name)
+            images.insert(0, "network", number)
+            answers = trial_table(
+                one.category_set, one.logits(), one.baseline_logits(), labels, names
+            )
+            tables.append(images.join(answers))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def logits(self, network: Network | None, stimuli: "Stimuli | None" = None) -> np.ndarray:
+        """(test images, outputs), in ``output_names``' order. For ``None``, the baseline's."""
+        if network is None:
+            return self._shown(stimuli).baseline.arrays["logits"]
+        return Scoring(self._shown(stimuli), network).logits()
+
+    def activations(
+        self, network: Network, stimuli: "Stimuli | None" = None, layer: str | None = None
+    ) -> np.ndarray:
+        """Each test image's h after attention: at ``layer``, by default the last place.
+
+        It is (images, *positions, channels), with one position where the study pools h.
+        """
+        layers = self.source.layers
+        if layer not in (None, *layers):
+            raise VizattnError(f"There is no attention after {layer!r}, only after {layers}.")
+        one = Scoring(self._shown(stimuli), network)
+        return one.frozen.activations(
+            one.attending, network.weights, layers.index(layer or layers[-1])
+        )
+
+    def to_torch(self, network: Network) -> "nn.Module":
+        """A frozen module on the CPU, from ``transform``'s pixels to ``output_names``' logits."""
+        from vizattn_core.study.export import whole_model
+
+        one = Scoring(self._setup, network)
+        attended = one.frozen.network(one.attending).load(network.weights)
+        return whole_model(self.source.cut.front, attended, one.attending.pooled)
+
+    def _shown(self, stimuli: "Stimuli | None") -> Setup:
+        """Only the test photos are extracted."""
+        return (
+            self._setup if stimuli is None else self._setup.varied(stimuli=stimuli, test_only=True)
+        )
+
+    def _scorings(self, networks: Networks, stimuli: "Stimuli | None") -> Iterable[Scoring]:
+        setup = self._shown(stimuli)
+        scorings = [Scoring(setup, network) for network in _listed(networks)]
+        return tqdm(scorings, "Scoring", unit="network", delay=3, mininterval=1)
 
     # What a reader should know
 
@@ -211,44 +405,32 @@ class Study:
         """Warnings on the images, and on the sets drawn and the networks trained so far."""
         notes = [*self.bank.notes, *self.selection.notes(), *self._warnings]
         notes += training_notes(list(self._trained.values()), self.recipe)
-        if self._shared.baseline.meta["own_head"]:
+        if self._setup.baseline.meta["own_head"]:
             notes.append(
                 "The model does not know all these categories, so a linear last layer was fitted "
                 "on the training images and then frozen."
             )
-        if self.settings.weights == Path("random"):
+        if self.settings.weights == Path("random") and not self.source.model:
             notes.append("The weights are random. This run tests the code, and finds nothing.")
         return list(dict.fromkeys(notes))
 
     def describe(self) -> dict[str, str]:
-        source, selection = self.bank.source, self.selection
-        kind = "a weight a channel" if self.settings.attention == "channel" else "element-wise"
+        made, selection, name = self.bank.source, self.selection, self.attention
+        if self.recipe.z_shape:
+            kind = "a weight a channel" if name == "channel" else "element-wise"
+            attention = f"z is {kind} ({'×'.join(map(str, self.recipe.z_shape))})"
+        else:
+            attention = f"attention is {name}"
         top1 = (self.baseline_predictions == self.test_labels).mean()
+        shown = f", shown as {made['stimuli']}" if "stimuli" in made else ""
         return {
-            "model": f"{source['backbone']} at {source['image_size']} px, cut after "
-            f"{source['layer']}; z is {kind} ({'×'.join(map(str, self.recipe.z_shape))}); "
+            "model": f"{made['backbone']} at {made['image_size']} px, cut after "
+            f"{' and '.join(self.source.layers)}; {attention}; "
             f"{len(self.output_names):,} outputs; baseline top-1 {top1:.3f}",
             "images": f"{len(self.bank.categories):,} categories, {len(selection.train_rows):,} "
-            f"training and {len(selection.test_rows):,} test images",
+            f"training and {len(selection.test_rows):,} test images{shown}",
         }
 
 
-class _Shared:
-    """The costly parts of a study, each made on first use."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.source = Source(settings)
-
-    @cached_property
-    def selection(self) -> Selection:
-        return Selection(self.source)
-
-    @cached_property
-    def frozen(self) -> "Frozen":
-        from vizattn_core.study.frozen import Frozen
-
-        return Frozen(self.selection)
-
-    @cached_property
-    def baseline(self) -> Stored:
-        return remember_with_meta("baseline", self.selection.key, lambda: self.frozen.baseline())
+def _listed(networks: Networks) -> list[Network]:
+    return [networks] if isinstance(networks, Network) else list(networks)

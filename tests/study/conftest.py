@@ -1,0 +1,97 @@
+"""Real photos and real weights, small enough for many tests: crops of scikit-image's four."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from vizattn_core import Study, load_settings
+
+SUBJECTS = {
+    "n02123045": "cat",
+    "n07920052": "coffee",
+    "n03773504": "rocket",
+    "n02669723": "astronaut",
+}
+
+
+def write_crops(root, names, seed, train=8, test=3):
+    from skimage import data
+
+    rng = np.random.default_rng(seed)
+    for name, subject in zip(names, SUBJECTS.values(), strict=False):
+        photo = Image.fromarray(getattr(data, subject)())
+        for split, count in [("train", train), ("val", test)]:
+            (root / split / name).mkdir(parents=True)
+            for number in range(count):
+                side = rng.integers(120, 290)
+                left, top = (rng.integers(length - side) for length in photo.size)
+                crop = photo.resize((72, 72), box=(left, top, left + side, top + side))
+                crop.save(root / split / name / f"{number}.png")
+    return root
+
+
+@pytest.fixture(scope="session")
+def crops(tmp_path_factory):
+    return lambda names=SUBJECTS, seed=0, **counts: write_crops(
+        tmp_path_factory.mktemp("crops"), names, seed, **counts
+    )
+
+
+@pytest.fixture(scope="session")
+def real_photos(crops):
+    return crops()
+
+
+@pytest.fixture
+def real(real_photos):
+    """real(attention=..., layer=...) is a study with ResNet-18's published weights."""
+
+    def make(**given):
+        own = {"attention", "model", "transform", "output_ids", "stimuli"}
+        usual = {"data": real_photos, "image_size": 64, "device": "cpu", "learning_rate": 0.02}
+        usual |= {"max_epochs": 3, "patience": 3}
+        settings = usual | {name: value for name, value in given.items() if name not in own}
+        arguments = {name: value for name, value in given.items() if name in own}
+        return Study(load_settings("photos", **settings), **arguments)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def resnet():
+    import timm
+
+    return timm.create_model("resnet18.a1_in1k", pretrained=True).eval().requires_grad_(False)
+
+
+@pytest.fixture
+def by_hand(resnet):
+    """Plain PyTorch: pixels through the uncut model, with `edits[layer]` applied to its output."""
+    from timm.data import ImageNetInfo
+
+    def logits(study, edits, images=None):
+        paths = map(study.test_photo, range(len(study.test_labels)))
+        images = images or [Image.open(path).convert("RGB") for path in paths]
+        hooks = [
+            resnet.get_submodule(layer).register_forward_hook(
+                lambda _, __, h, edit=edit: edit(h.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+            )
+            for layer, edit in edits.items()
+        ]
+        outputs = resnet(torch.stack([study.transform(image) for image in images]))
+        for hook in hooks:
+            hook.remove()
+        return outputs[:, [ImageNetInfo().label_names().index(id) for id in study.categories.ids]]
+
+    return logits
+
+
+@pytest.fixture
+def epochs(monkeypatch):
+    """A list that grows with each epoch that is trained."""
+    from vizattn_core.attention.stopping import Progress
+
+    trained, record = [], Progress.record
+    monkeypatch.setattr(Progress, "record", lambda *a: trained.append(a[1]) or record(*a))
+    return trained

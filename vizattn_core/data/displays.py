@@ -1,0 +1,116 @@
+"""Stimuli applied to photos: each photo's random numbers and distractors, and the keys of both."""
+
+import inspect
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from vizattn_core.data.folders import Photo, Photos
+from vizattn_core.data.images import read_image
+from vizattn_core.errors import VizattnError
+from vizattn_core.fingerprint import fingerprint, seeded
+from vizattn_core.stimuli import Stimulus
+from vizattn_core.storage import content_key, unkept_key
+
+Stimuli = Stimulus | Callable[[Image.Image], Image.Image]
+DRAWS = 100  # of a distractor, before giving up on finding a readable one
+
+
+class StimuliError(VizattnError):
+    """A fault of the stimuli and not of a photo, so that it is never skipped as unreadable."""
+
+
+class Display(NamedTuple):
+    image: Image.Image
+    distractors: tuple[str, ...] = ()  # their files
+    distractor_labels: tuple[int, ...] = ()
+    place: int | None = None
+
+
+class Displays:
+    """`among` are the labels that distractors may have; None allows all."""
+
+    def __init__(self, stimuli: Stimuli, photos: Photos, among: Collection[int] | None) -> None:
+        if inspect.isclass(stimuli) or not callable(stimuli):
+            raise StimuliError(
+                f"stimuli cannot be {stimuli!r}. Give a function from a PIL image to one, or an "
+                "instance such as Blend(0.5)."
+            )
+        self.stimuli, self.photos = stimuli, photos
+        self.name = repr(stimuli) if isinstance(stimuli, Stimulus) else _name_of(stimuli)
+        self.mixes = isinstance(stimuli, Stimulus) and stimuli.distractors > 0
+        splits = {"train": photos.train, "test": photos.test} if self.mixes else {}
+        self._pools = {
+            split: [photo for photo in some if among is None or photo.label in among]
+            for split, some in splits.items()
+        }
+        if any(len({photo.label for photo in pool}) < 2 for pool in self._pools.values()):
+            raise StimuliError(
+                "among must name at least 2 categories: a distractor is never of its target's."
+            )
+
+    @cached_property
+    def key(self) -> str:
+        """From the code, and from what it makes of one photo, which shows a file that it reads."""
+        code = fingerprint(self.stimuli)
+        for photo in () if self.mixes else self.photos.test:
+            try:
+                once, again = (np.asarray(self.show(photo, "test").image) for _ in range(2))
+            except StimuliError:
+                raise
+            except VizattnError:  # an unreadable photo
+                continue
+            return content_key(code, once) if np.array_equal(once, again) else unkept_key()
+        return code
+
+    def pool_key(self, split: str) -> str:
+        """Changes with any photo that could be a distractor."""
+        return content_key(list(map(self.photos.stamp, self._pools.get(split, []))))
+
+    def show(self, photo: Photo, split: str) -> Display:
+        stimuli, target = self.stimuli, read_image(photo.path)
+        own = content_key(getattr(stimuli, "seed", 0), self.photos.name(photo))
+        seed, place = int(own, 16), None
+        rng = np.random.default_rng(seed)
+        others = self._draw(photo, split, rng) if self.mixes else {}
+        try:
+            if isinstance(stimuli, Stimulus):
+                image, place = stimuli.show(target, list(others.values()), rng)
+            else:
+                with seeded(seed):
+                    image = stimuli(target)
+        except Exception as error:  # a user's code may raise anything
+            raise StimuliError(
+                f"The stimuli {self.name} raised {error!r} on {photo.path}."
+            ) from error
+        if not isinstance(image, Image.Image):
+            raise StimuliError(
+                f"The stimuli {self.name} gave {type(image).__name__}. Return a PIL image, as from "
+                "Image.fromarray."
+            )
+        names, labels = map(self.photos.name, others), (other.label for other in others)
+        return Display(image.convert("RGB"), tuple(names), tuple(labels), place)
+
+    def _draw(
+        self, target: Photo, split: str, rng: np.random.Generator
+    ) -> dict[Photo, Image.Image]:
+        pool, wanted = self._pools[split], self.stimuli.distractors  # type: ignore
+        drawn: dict[Photo, Image.Image] = {}
+        for _ in range(DRAWS * wanted):
+            other = pool[rng.integers(len(pool))]
+            if other.label != target.label and other not in drawn:
+                with suppress(VizattnError):  # it is named when its own turn as a target comes
+                    drawn[other] = read_image(other.path)
+            if len(drawn) == wanted:
+                return drawn
+        raise StimuliError(
+            f"{self.name} needs {wanted} {split} photos of other categories. Add some."
+        )
+
+
+def _name_of(function: Callable) -> str:
+    return getattr(function, "__name__", type(function).__name__)

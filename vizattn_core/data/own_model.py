@@ -1,0 +1,85 @@
+"""A researcher's own `nn.Module` as a backbone."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import timm.data
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from vizattn_core.data.backbone import Backbone, Transform, standard_transform
+from vizattn_core.errors import VizattnError, first_few
+from vizattn_core.fingerprint import fingerprint, seeded
+
+USUAL = {
+    "input_size": (3, 224, 224),
+    "mean": timm.data.IMAGENET_DEFAULT_MEAN,
+    "std": timm.data.IMAGENET_DEFAULT_STD,
+}
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    """A frozen copy, so that the original is never changed, and later edits of it do not count."""
+
+    model: nn.Module
+    transform: Transform | None
+    output_ids: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, model: nn.Module, transform: Transform | None, output_ids: Sequence[str] | None
+    ) -> "OwnModel":
+        if not isinstance(model, nn.Module):
+            raise VizattnError(
+                f"model must be an nn.Module, not {type(model).__name__}. To name a published "
+                "one, use the setting backbone."
+            )
+        ids = tuple(map(str, () if output_ids is None else output_ids))
+        if twice := [id for id, count in Counter(ids).items() if count > 1]:
+            raise VizattnError(f"output_ids names {first_few(twice)} twice. Give each output one.")
+        frozen = copy.deepcopy(model).to("cpu", torch.float32).eval().requires_grad_(False)
+        return cls(frozen, transform, ids)
+
+    def backbone(self, image_size: int | None, squash: bool) -> Backbone:
+        """Without a transform: timm's for a timm model, and otherwise ImageNet's usual one."""
+        model = copy.deepcopy(self.model)  # a study moves its own to its device
+        config = USUAL
+        if hasattr(model, "pretrained_cfg"):
+            config = timm.data.resolve_data_config({}, model=model)
+        size = image_size or config["input_size"][-1]  # type: ignore
+        transform = self.transform or standard_transform(config, size, squash)
+        size = _checked_size(transform)
+        code = fingerprint(self.model, self.transform or (config, size, squash))
+        return Backbone(
+            type(model).__name__, model, transform, size, self.output_ids, code_key=code
+        )
+
+
+def _checked_size(transform: Transform) -> int:
+    wide, tall = (
+        Image.radial_gradient("L").convert("RGB").resize(s) for s in [(320, 300), (300, 340)]
+    )
+    outputs = []
+    for seed, image in enumerate([wide, *[tall] * 8]):
+        try:
+            with seeded(seed):
+                outputs.append(transform(image.rotate(20, translate=(40, 20))))
+        except Exception as error:  # a user's code may raise anything
+            raise VizattnError(f"transform raised {error!r}. It takes one PIL image.") from error
+    first, second, *repeats = outputs
+    if not isinstance(first, Tensor) or first.ndim != 3 or first.dtype != torch.float32:
+        raise VizattnError(
+            "transform must give a float32 tensor of (channels, height, width). End it with "
+            "torchvision's ToTensor and Normalize."
+        )
+    if first.shape != second.shape:
+        raise VizattnError("transform must give all photos one size. Add a CenterCrop.")
+    if not all(torch.equal(second, again) for again in repeats):
+        raise VizattnError(
+            "transform is random. Give the one for evaluation, and pass any randomness as stimuli."
+        )
+    return first.shape[-1]

@@ -1,0 +1,179 @@
+"""Keys for users' classes, functions and models, which change when their behaviour could."""
+
+# ruff: noqa: NPY002 (users' code may draw from NumPy's global generator)
+import copyreg
+import dis
+import pickle
+import random
+import site
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from vizattn_core.storage import content_key, file_key, unkept_key
+
+PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
+# What Python adds to a class, and what differs when the same cell is run again.
+INCIDENTAL = {
+    *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__annotations__"),
+    *("__dataclass_fields__", "__dataclass_params__", "__slotnames__", "_abc_impl"),
+}
+# Code that names these can reach values that it does not name.
+UNTRACEABLE = {"eval", "exec", "globals", "__import__"}
+_GLOBAL_GENERATORS = threading.RLock()
+
+
+def fingerprint(*things: object) -> str:
+    """From their code and all the values that it names. An unkept key where that cannot be read."""
+    try:
+        return content_key(_Reader().describe(things))
+    except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
+        return unkept_key()
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seeds the global generators that users' code may draw from, and then puts them back."""
+    with _GLOBAL_GENERATORS:
+        generators = [torch.default_generator]
+        if device and device.type == "cuda":
+            generators += torch.cuda.default_generators
+        before = random.getstate(), np.random.get_state(), [g.get_state() for g in generators]
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        for generator in generators:
+            generator.manual_seed(seed % 2**63)
+        try:
+            yield
+        finally:
+            random.setstate(before[0])
+            np.random.set_state(before[1])
+            for generator, state in zip(generators, before[2], strict=True):
+                generator.set_state(state)
+
+
+class _Reader:
+    """Turns objects into JSON values. A library's code is named, and a user's is read."""
+
+    def __init__(self) -> None:
+        self._open: list[int] = []  # the objects being read, to cut circles
+        self._code: dict[int, object] = {}
+
+    def describe(self, thing: Any) -> object:
+        if type(thing) in PLAIN:
+            return repr(thing)
+        if id(thing) in self._open:
+            return ["again", self._open[::-1].index(id(thing))]
+        if id(thing) in self._code:
+            return self._code[id(thing)]
+        self._open.append(id(thing))
+        described = self._describe(thing)
+        self._open.pop()
+        if isinstance(thing, type | FunctionType):
+            described = self._code[id(thing)] = content_key(described)
+        return described
+
+    def _describe(self, thing: Any) -> object:
+        match thing:
+            case torch.Tensor():
+                raw = thing.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
+                return [str(thing.dtype), thing.shape, thing.requires_grad, content_key(raw)]
+            case np.ndarray() if not thing.dtype.hasobject:
+                return content_key(thing)
+            case Path():
+                return [str(thing), file_key(thing) if thing.is_file() else None]
+            case set() | frozenset():
+                return sorted(content_key(self.describe(item)) for item in thing)
+            case list() | tuple() if type(thing) in (list, tuple):
+                return [self.describe(item) for item in thing]
+            case dict() | MappingProxyType() if type(thing) in (dict, MappingProxyType):
+                return [self.describe(pair) for pair in thing.items()]
+            case ModuleType():  # a user's is read through the names that code takes from it
+                return [thing.__name__, _library(thing.__name__)]
+            case staticmethod() | classmethod():
+                return self.describe(thing.__func__)
+            case property():
+                return self.describe(thing.fget)
+            case cached_property():
+                return self.describe(thing.func)
+            case CodeType():
+                return [thing.co_code.hex(), thing.co_names, self.describe(thing.co_consts)]
+            case FunctionType():
+                return self._function(thing)
+            case type():
+                return self._class(thing)
+        return self._instance(thing)
+
+    def _function(self, function: FunctionType) -> object:
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        if library := _library(function.__globals__.get("__name__", "")):
+            # A library's closure or decorator may hold a user's values.
+            wrapped = getattr(function, "__wrapped__", None)
+            return [library, function.__qualname__, self.describe(wrapped or cells)]
+        names = sorted(set(_names(function.__code__)))
+        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        imported = [sys.modules[name] for name in names if name in sys.modules]
+        modules = [one for one in (*used.values(), *cells, *imported) if _is_users_module(one)]
+        for module in modules:  # it grows, through a package's own modules
+            taken = {name: vars(module)[name] for name in names if name in vars(module)}
+            used |= {f"{module.__name__}.{name}": value for name, value in taken.items()}
+            modules += [m for m in taken.values() if _is_users_module(m) and m not in modules]
+        if _calls_untraceable(function.__code__):
+            raise TypeError(function)
+        defaults = function.__defaults__, function.__kwdefaults__
+        return self.describe((function.__code__, defaults, cells, used, vars(function)))
+
+    def _class(self, kind: type) -> object:
+        if library := _library(kind.__module__):
+            return [library, kind.__qualname__]
+        own = {name: value for name, value in vars(kind).items() if name not in INCIDENTAL}
+        return self.describe((kind.__name__, kind.__bases__, own))
+
+    def _instance(self, thing: Any) -> object:
+        """As pickle would see it. What cannot be pickled, such as an open file, raises."""
+        reduce = copyreg.dispatch_table.get(type(thing))
+        parts = reduce(thing) if reduce else thing.__reduce_ex__(4)
+        if isinstance(parts, str):  # known by name, as a built-in or a cached function is
+            return [parts, self.describe(getattr(thing, "__wrapped__", None))]
+        return self.describe([list(part) if isinstance(part, Iterator) else part for part in parts])
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _calls_untraceable(code: CodeType) -> bool:
+    loaded = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return bool(loaded & UNTRACEABLE) or any(map(_calls_untraceable, inner))
+
+
+def _is_users_module(thing: object) -> bool:
+    return isinstance(thing, ModuleType) and not _library(thing.__name__)
+
+
+@cache
+def _library(module: str) -> str:
+    """An installed package's name and version, or "" for a user's own code."""
+    name = module.partition(".")[0]
+    # vizattn's own results are retired by METHOD_VERSION, so that an upgrade keeps stored work.
+    if name == "vizattn_core" or name in sys.stdlib_module_names:
+        return name
+    package = sys.modules.get(name)
+    file = Path(getattr(package, "__file__", None) or "")
+    installed = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib"))
+    if name == "__main__" or not any(map(file.is_relative_to, installed)):
+        return ""
+    return f"{name} {getattr(package, '__version__', None) or file_key(file)}"
