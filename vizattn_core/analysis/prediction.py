@@ -1,5 +1,6 @@
 """A model of the gain from the sets' properties, and how well it predicts unseen categories."""
 
+import warnings
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
@@ -35,14 +36,15 @@ class _Weighted:
         from statsmodels.regression.linear_model import OLS, WLS
 
         parts = _noise_parts(sizes)
-        noise = scipy.optimize.nnls(parts, OLS(y, x).fit().resid ** 2)[0] + 1e-12
-        self.weights = 1 / (parts @ noise)
-        self.fit = WLS(y, x, self.weights).fit()
-        self.noise = self.fit.scale * noise
+        # With few categories one term may mimic another, which does no harm to a prediction.
+        with warnings.catch_warnings(action="ignore"):
+            self._noise = scipy.optimize.nnls(parts, OLS(y, x).fit().resid ** 2)[0] + 1e-12
+            self.weights = 1 / (parts @ self._noise)
+            self.fit = WLS(y, x, self.weights).fit()
+        self.noise = self.fit.scale * self._noise
 
     def predict(self, x: np.ndarray, sizes: np.ndarray, level: float) -> pd.DataFrame:
-        weights = self.fit.scale / (_noise_parts(sizes) @ self.noise)
-        found = self.fit.get_prediction(x, weights=weights)
+        found = self.fit.get_prediction(x, weights=1 / (_noise_parts(sizes) @ self._noise))
         low, high = found.conf_int(obs=True, alpha=1 - level).T
         return pd.DataFrame({"predicted": found.predicted_mean, "low": low, "high": high})
 
