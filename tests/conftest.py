@@ -1,5 +1,6 @@
 """Made-up photos and a small network. Imports little: tests/attention needs only torch."""
 
+import runpy
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -86,3 +87,9 @@ def make_study(small):
     from vizattn_core import Study, load_settings
 
     return lambda **changes: Study(load_settings(**small | changes))
+
+
+@pytest.fixture
+def pretend_cuda():
+    """`with pretend_cuda() as counts:` makes `device="cuda"` work on any machine."""
+    return runpy.run_path(str(Path(__file__).with_name("pretend_cuda.py")))["pretend_cuda"]

@@ -3,6 +3,7 @@
 h always has its channels last, as in the thesis: (height, width, channels) or (tokens, channels).
 """
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -126,7 +127,8 @@ def _ways_to_split(
 
 def _memory_format(front: nn.Module, probe: Tensor) -> torch.memory_format:
     try:
-        front(probe.contiguous(memory_format=torch.channels_last))
+        trial = copy.deepcopy(front).to(memory_format=torch.channels_last)  # type: ignore
+        trial(probe.contiguous(memory_format=torch.channels_last))
     except RuntimeError:  # it calls `view`
         return torch.contiguous_format
     return torch.channels_last
