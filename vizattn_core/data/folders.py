@@ -173,7 +173,7 @@ def _leaks(
     names = first_few([relative(path.parent, root) + path.name for path in copies], 3)
     return [
         f"{LEAK}: {len(copies):,} of {len(test):,} ({names}). Accuracy on them says nothing of "
-        "new photos, so the results are too good. Remove them from one side."
+        "new photos, so they flatter the results. Remove them from one side."
     ]
 
 

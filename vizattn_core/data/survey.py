@@ -22,7 +22,10 @@ class Content(NamedTuple):
 
 
 def file_stamp(path: Path) -> str:
-    stat = path.stat() if path.exists() else path.lstat()  # a broken link
+    try:
+        stat = path.stat()
+    except OSError:  # a broken link
+        stat = path.lstat()
     return f"{stat.st_size}|{stat.st_mtime_ns}"
 
 

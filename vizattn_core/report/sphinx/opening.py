@@ -61,11 +61,9 @@ def _caution(run: Run) -> str:
     """What a reader must know before believing the answer."""
     if any(settings.get("weights") == "random" for settings in run.studies.values()):
         return "**The model's weights were random, so nothing below is a finding.**"
-    if any(n.startswith(LEAK) for record in run.chapters.values() for n in record.get("notes", [])):
-        return (
-            "**Some test photos are also training photos, so the results below are too good;** see"
-            " [the notes](#what-was-run)."
-        )
+    notes = (note for record in run.chapters.values() for note in record.get("notes", []))
+    if leak := next((note for note in notes if note.startswith(LEAK)), ""):
+        return f"**{prose.plain(leak.partition(' (')[0])}.** See [the notes](#what-was-run)."
     if names := [name for name in CLAUSES if run.chapters.get(name, {}).get("undertrained")]:
         return (
             f"*Caution: networks of the {prose.listing(names)} sets may be half-trained; see*"
