@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: book/background
       - file: book/method
+      - file: notebooks/scratch
       - file: notebooks/semantic
       - file: notebooks/difficulty
       - file: notebooks/size

@@ -9,11 +9,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from vizattn_core.analysis.formulas import effect
+from vizattn_core.analysis.regression import fit_gain
 
 ROOT = Path(__file__).parents[2]
 PART_ONE = YAML().load((ROOT / "_toc.yml").read_bytes())["parts"][0]["chapters"]
 CHAPTERS = [Path(one["file"]).name for one in PART_ONE if one["file"].startswith("notebooks/")]
-CHAPTERS.remove("playground")
 
 
 def slope(fit, name):
@@ -27,6 +27,15 @@ def width(fit, name):
 
 # What each remark claims, in terms of the solution's own variables.
 CLAIMS = {
+    "scratch": [
+        "free.min() < 0 and abs(accuracy(free) - after) < 0.03",
+        "accuracy(narrow) - before < (after - before) / 4",
+        "(after - before) / 2 < half - before < after - before",
+    ],
+    "playground": [
+        "paired.attn_in.diff()[1] > 0.2 and abs(paired.delta_in.diff()[1]) < 0.05",
+        "hits > 0.95 and false_alarms > 0.5",
+    ],
     "semantic": [
         "np.average(split.delta_in[1:], weights=split['size'][1:]) > split.delta_in[0]",
         "0 < (moves.move.abs() / (intervals.high - intervals.low) * 2).max() < 1 / 3",
@@ -40,7 +49,7 @@ CLAIMS = {
     "size": [
         "0 < fit.rsquared - linear.rsquared < 0.05"
         " and linear.predict(whole)[0] < -study.categories.accuracy.mean()",
-        "slope(equal, 'size') < slope(plenty, 'size') < 0",
+        "(equal.delta_in < plenty.delta_in)[1:].all() and fit_gain(equal, 'size').slope_high < 0",
         "effect(stopped, 'size').slope_high > 0",
     ],
     "similarity": [
@@ -65,34 +74,29 @@ CLAIMS = {
 }
 
 
-def cells(name):
-    """The chapter's code, and the code of each solution."""
-    found = json.loads((ROOT / f"notebooks/{name}.ipynb").read_bytes())["cells"]
-    code = [
-        "".join(cell["source"])
-        for cell in found
-        if cell["cell_type"] == "code" and "needs-kernel" not in cell["metadata"].get("tags", [])
-    ]
-    text = "".join("".join(cell["source"]) for cell in found if cell["cell_type"] == "markdown")
-    return code, re.findall(r"<details.*?```python\n(.*?)```.*?</details>", text, re.DOTALL)
+def solutions(name):
+    cells = json.loads((ROOT / f"notebooks/{name}.ipynb").read_bytes())["cells"]
+    text = "".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    return re.findall(r"<details.*?```python\n(.*?)```.*?</details>", text, re.DOTALL)
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_a_chapter_has_two_or_three_exercises(name):
-    assert len(cells(name)[1]) == len(CLAIMS[name]) in (2, 3)
+    assert len(solutions(name)) == len(CLAIMS[name]) in (2, 3)
 
 
 @pytest.mark.book  # so that the chapter's own networks come from the book's cache
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_solutions_run_and_their_remarks_hold(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (code, solutions), chapter = cells(name), {}
-    for cell in code:
-        exec(cell, chapter)
-    for solution, claim in zip(solutions, CLAIMS[name], strict=True):
+def test_solutions_run_and_their_remarks_hold(name, run_chapter):
+    chapter = run_chapter(name)
+    for solution, claim in zip(solutions(name), CLAIMS[name], strict=True):
         namespace = dict(chapter)
         exec(solution, namespace)
         # A reader may do the exercises in any order, and go back to the cells above.
         replaced = {key for key, value in chapter.items() if namespace[key] is not value}
         assert not replaced & {"study", "table", "fit", "networks", "category_sets"}
-        assert eval(claim, namespace | {"np": np, "effect": effect, "slope": slope, "width": width})
+        assert eval(
+            claim,
+            namespace
+            | {"np": np, "effect": effect, "fit_gain": fit_gain, "slope": slope, "width": width},
+        )

@@ -125,3 +125,11 @@ def test_auto_precision_counts_as_what_it_came_to(differences):
     assert not differences("tsne", precision="float32")
     on_gpu = differences("tsne", precision="auto", record={"precision": "bfloat16"})
     assert on_gpu == {"precision": {"size": "float32", "tsne": "bfloat16"}}
+
+
+def test_an_earlier_copy_runs_without_the_chapters_that_came_later():
+    copy = ROOT / "tests/released/copy"
+    chapters = make_plan(copy, {"profile": "sample"}).chapters
+    assert "size" in chapters and "scratch" not in chapters
+    with pytest.raises(VizattnError, match="no notebook 'sise'"):
+        make_plan(copy, {"profile": "sample", "chapters": "sise"})

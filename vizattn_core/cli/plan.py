@@ -9,7 +9,7 @@ from vizattn_core.boosted.settings import SweepSettings
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings import Settings, load_settings
 from vizattn_core.settings.loading import DEFAULT_PROFILE
-from vizattn_core.settings.notebooks import declared_parameters
+from vizattn_core.settings.notebooks import declared_parameters, shipped_book
 
 PART_THREE = {"caption_maps", "boosted"}  # these study captions, and read no bank
 
@@ -54,6 +54,9 @@ def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Pl
 
     settings = parse_settings(given)
     names = [Path(name).name.removesuffix(".ipynb") for name in only or settings.chapters]
+    if not only:  # a copy of an earlier book lacks the chapters that came later
+        shipped = {path.stem for path in shipped_book().glob("notebooks/*.ipynb")}
+        names = [name for name in names if name in declared or name not in shipped]
     for name in names:
         if name not in declared:
             raise VizattnError(f"There is no notebook {name!r}.{did_you_mean(name, declared, 1)}")

@@ -17,6 +17,7 @@ AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("joint", "slopes", "factors", "hierarchy"), (*THESIS, "controls")),
     **dict.fromkeys(("intensity", "tsne", "playground", "generalisation", "browser"), THESIS),
     "summary": THESIS,
+    "scratch": (),
     "caption_maps": (),
     "boosted": (),
 }

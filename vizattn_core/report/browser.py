@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +13,8 @@ from PIL import ImageOps
 
 from vizattn_core.analysis.members import changed_images, member_scores
 from vizattn_core.data.images import read_image
-from vizattn_core.report import prose
+from vizattn_core.errors import first_few
+from vizattn_core.report import prose, style
 from vizattn_core.report.plots import AXES, GAIN, hover_texts
 from vizattn_core.report.web import WEB
 from vizattn_core.report.widget import Widget
@@ -24,6 +25,8 @@ from vizattn_core.study.controls import CONTROLS, control_table
 THUMBNAIL = (64, 64)
 PHOTO_BYTES = 700_000
 EXAMPLES = 3  # of each kind for each set, while the photos fit
+MOST_PARAMETERS = 2048
+Z_MECHANISMS = ("element", "channel", "spatial")
 
 
 class Browser:
@@ -71,7 +74,9 @@ class Browser:
             sets, self.networks, self._scores, hovers, strict=True
         ):
             row |= {"hover": hover, "members": scores.round(4).to_dict("split")["data"]}
-            row |= _curves_and_weights(network)
+            state = network.state
+            is_z = self.study.attention in Z_MECHANISMS and len(state) == 1
+            row |= _curves(network) | _weights(state, is_z)
         data = {
             "sets": sets,
             "names": self.study.output_names,
@@ -109,18 +114,34 @@ class Browser:
         return f"data:image/webp;base64,{base64.b64encode(saved.getvalue()).decode()}"
 
 
-def _curves_and_weights(network: Network) -> dict[str, Any]:
-    z = network.z.astype(float)
-    channels = z.reshape(-1, z.shape[-1]).mean(0)
-    # A byte a channel is finer than the plot, and a quarter of the size of decimals.
-    step = max(channels.max(), 1) / 255
+def _curves(network: Network) -> dict[str, Any]:
     return {
         "loss": network.loss.astype(float).round(3).tolist(),
         "val_loss": network.val_loss.astype(float).round(3).tolist(),
-        "channels": base64.b64encode(np.round(channels / step).astype(np.uint8)).decode(),
-        "step": step,
-        "zeros": np.mean(z == 0),
-        "positions": np.atleast_2d(z.mean(-1)).round(3).tolist()
-        if z.size > len(channels)
-        else None,
     }
+
+
+def _weights(state: Mapping[str, np.ndarray], is_z: bool) -> dict[str, Any]:
+    """A single z by channel and by position, or any other mechanism's parameters in a row."""
+    every = np.concatenate([one.ravel() for one in state.values()]).astype(float)
+    values, positions = every[:: -(-every.size // MOST_PARAMETERS)], None
+    if is_z:
+        (z,) = (one.astype(float) for one in state.values())
+        values = z.reshape(-1, z.shape[-1]).mean(0)
+        if z.size > len(values):
+            positions = np.atleast_2d(z.mean(-1)).round(3).tolist()
+    # A byte a value is finer than the plot, and a quarter of the size of decimals.
+    low = min(values.min(), 0)
+    step = (max(values.max(), is_z) - low) / 255 or 1
+    return {
+        "channels": base64.b64encode(np.round((values - low) / step).astype(np.uint8)).decode(),
+        "low": low,
+        "step": step,
+        "zeros": np.mean(every == 0),
+        "positions": positions,
+        "parameters": None if is_z else _parameter_names(state, len(values) < every.size),
+    }
+
+
+def _parameter_names(state: Mapping[str, np.ndarray], thinned: bool) -> str:
+    return style.label(first_few(list(state), 3)) + " (a sample)" * thinned

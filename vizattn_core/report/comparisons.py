@@ -22,6 +22,7 @@ HEADINGS = {
     "slope": "β₁",
     "r2": "R²",
 }
+KINDS = {"element": "element-wise", "channel": "one a channel", "spatial": "one a position"}
 
 
 def _effects(fits: Mapping[str, Fit]) -> list[tuple[str, Effect]]:
@@ -78,14 +79,16 @@ def agreement(fits: Mapping[str, Fit]) -> str:
 
 def setups(study: Study, networks: Sequence[Network]) -> pd.DataFrame:
     """How the two studies were set up, row by row."""
-    settings, described, z = study.settings, study.describe(), networks[0].z
+    settings, described = study.settings, study.describe()
+    weights = sum(values.size for values in networks[0].state.values())
     sizes = [len(network.category_set.members) for network in networks]
     capped = sum(network.epochs >= settings.max_epochs for network in networks)
     accuracy = np.mean(study.baseline_predictions == study.test_labels)
     rows = [
         (
             "Network",
-            "{backbone} at {image_size} px, cut after {layer}".format_map(study.bank.source),
+            "{backbone} at {image_size} px".format_map(study.bank.source)
+            + f", cut after {prose.listing(study.source.layers)}",
             "Keras's VGG16 at 224 px, cut after its last convolutional block",
         ),
         (
@@ -96,8 +99,8 @@ def setups(study: Study, networks: Sequence[Network]) -> pd.DataFrame:
         ("Possible answers", f"{len(study.output_names):,}", "1,000"),
         ("Baseline accuracy", prose.number(accuracy, 3), "0.646"),
         (
-            "Weights in z",
-            f"{z.size:,} ({'one a channel' if z.ndim == 1 else 'element-wise'})",
+            "Trained weights",
+            f"{weights:,} ({KINDS.get(study.attention, study.attention)})",
             "25,088 (element-wise)",
         ),
         ("Learning rate", f"{settings.learning_rate:g}", f"{published.LEARNING_RATE:g}"),

@@ -78,7 +78,7 @@ function makePanel(role, data, ui) {
     ui.figure(`${role}-${name}`),
   );
   const [title, facts, members, examples] = [h("h3"), h("dl", { class: "va-facts" }), h("div"), h("div")];
-  const weights = (set) => Array.from(atob(set.channels), (byte) => byte.charCodeAt(0) * set.step);
+  const weights = (set) => Array.from(atob(set.channels), (byte) => set.low + byte.charCodeAt(0) * set.step);
   const titled = (text, x, y) => ({ height: 250, title: { text }, xaxis: { title: { text: x } }, yaxis: { title: { text: y } } });
 
   function showFacts(set) {
@@ -132,11 +132,16 @@ function makePanel(role, data, ui) {
 
   function drawWeights(set, all) {
     const z = weights(set);
-    const layout = titled("z by channel", `Channel (${number(100 * set.zeros, 0)}% of all weights are 0)`, set.positions ? "Mean z" : "z");
-    const top = 255 * Math.max(...all.map((one) => one.step));
-    layout.yaxis.range = [-0.04 * top, 1.04 * top];
-    layout.shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: 1, y1: 1, line: { color: ui.colors.baseline, dash: "dash" } }];
-    channels.draw([{ y: z, mode: "markers", marker: ui.marker("attention", 3), hovertemplate: "channel %{x}: %{y:.2f}<extra></extra>" }], layout);
+    const layout = set.parameters
+      ? titled("Trained parameters", set.parameters, "Value")
+      : titled("z by channel", `Channel (${number(100 * set.zeros, 0)}% of all weights are 0)`, set.positions ? "Mean z" : "z");
+    const low = Math.min(...all.map((one) => one.low));
+    const top = Math.max(...all.map((one) => one.low + 255 * one.step));
+    layout.yaxis.range = [low - 0.04 * (top - low), top + 0.04 * (top - low)];
+    if (!set.parameters) layout.shapes = [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: 1, y1: 1, line: { color: ui.colors.baseline, dash: "dash" } }];
+    const hovertemplate = `${set.parameters ? "" : "channel %{x}: "}%{y:.2f}<extra></extra>`;
+    channels.hidden = z.length === 1 && Boolean(set.positions); // a spatial z has no channels
+    if (!channels.hidden) channels.draw([{ y: z, mode: "markers", marker: ui.marker("attention", 3), hovertemplate }], layout);
 
     positions.hidden = !set.positions;
     if (!set.positions) return;

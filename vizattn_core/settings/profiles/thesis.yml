@@ -12,6 +12,6 @@ sizes: [2, 4, 8, 16, 32, 64, 96, 128, 192, 256]
 windows: [50, 366, 682, 999]
 # The rest of part two trains several times as many networks. Add a chapter with --only.
 chapters: [
-  semantic, difficulty, size, similarity, tsne, summary,
+  scratch, semantic, difficulty, size, similarity, tsne, summary,
   controls, generalisation, browser, playground, caption_maps, boosted,
 ]
