@@ -30,7 +30,7 @@ dependencies:
   - sphinxcontrib-bibtex>=2.5
   - statsmodels>=0.15
   - threadpoolctl>=3.5
-  - timm>=1.0.15
+  - timm>=1.0.17
   - torchvision>=0.21
   - tqdm>=4.66
   - pip
