@@ -92,7 +92,8 @@ class Captioner(nn.Module):
             hidden, cell = (part.unflatten(0, (count, beams)) for part in state)
             look = self.attend(self.query(hidden), keys)  # (B, K, R)
             odds = self.logits(hidden, look @ regions).log_softmax(-1)  # (B, K, V)
-            odds[..., [PAD, START, UNKNOWN] + [END] * (length == 0)] = -torch.inf
+            for barred in [PAD, START, UNKNOWN] + [END] * (length == 0):
+                odds[..., barred] = -torch.inf
             ended = words[..., -1] == END  # a finished caption stays in the beam at no cost
             odds[ended] = -torch.inf
             odds[..., END][ended] = 0
