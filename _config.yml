@@ -30,6 +30,7 @@ sphinx:
     html_theme_options:
       navbar_persistent: [] # or the search bar is doubled, and phones get no sidebar
       use_fullscreen_button: false
+    bibtex_cite_id: "cite-{bibliography_count}-{key}" # links that outlast a new entry
     bibtex_default_style: vizattn
     bibtex_reference_style: vizattn
     autodoc_typehints: none

@@ -9,7 +9,8 @@ import nbformat
 import pytest
 from ruamel.yaml import YAML
 
-from vizattn_core.cli.book import build_book
+from vizattn_core.cli.book import Builder
+from vizattn_core.cli.ledger import Ledger
 
 pytestmark = pytest.mark.book
 
@@ -107,7 +108,7 @@ def test_a_citation_leads_to_its_entry(visit, download):
     assert saved.count("\n@") == page.locator("div.citation").count()
 
 
-def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp_path):
+def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp_path, monkeypatch):
     source, out = tmp_path / "source", tmp_path / "out"
     for folder in (source / "book", out / "results", out / "notebooks"):
         folder.mkdir(parents=True)
@@ -122,7 +123,9 @@ def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp
         record["settings"]["seed"] = seed
         (out / "results" / f"{name}.json").write_text(json.dumps(record))
         shutil.copy(built / "notebooks" / f"{name}.ipynb", out / "notebooks")
-    build_book(source, out)
+    monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "cache"))
+    with Builder(source, Ledger(out)) as builder:
+        builder.build()
     for name in ("index", "other"):
         page = open_file(out / "html" / "book" / f"{name}.html")
         with page.expect_navigation():

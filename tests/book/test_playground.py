@@ -39,7 +39,7 @@ def finished(traces):
 
 def test_the_page_trains_what_the_package_does(visit, built, finished, download):
     page = visit("notebooks/playground", width=390, theme="dark")
-    page.get_by_role("button", name="Train").press("Enter")
+    page.get_by_role("button", name="Train", exact=True).press("Enter")
     page.get_by_text("Name at least one category").wait_for()
     page.get_by_label("Or take a branch").select_option("feline (5)")
     for name in ("cougar", "lion"):
@@ -47,7 +47,7 @@ def test_the_page_trains_what_the_package_does(visit, built, finished, download)
     page.get_by_label("Add a category").press_sequentially("GOLDF")
     page.keyboard.press("Enter")
     with page.expect_worker():  # the page's own thread stays free
-        page.get_by_role("button", name="Train").press("Enter")
+        page.get_by_role("button", name="Train", exact=True).press("Enter")
     shown = finished(page)
 
     # Four categories fit in one batch, so the order of their images does not matter.

@@ -40,10 +40,11 @@ class Ledger:
         return [name for name in self._keys if name.startswith(prefix)]
 
     def tables(self, chapter: str) -> list[str]:
-        """The tables that the chapter's record lists."""
+        """The tables that the chapter's record lists, and the files that its page loads."""
         with suppress(OSError, VizattnError):
             record = read_record(self.out / f"results/{chapter}.json")
-            return [f"results/{Path(table).name}" for table in record.get("tables", [])]
+            listed = [*record.get("tables", []), *record.get("page_files", [])]
+            return [f"results/{Path(name).name}" for name in listed]
         return []
 
     def refuse_clashes(self, names: Iterable[str]) -> None:

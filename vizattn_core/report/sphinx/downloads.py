@@ -20,6 +20,8 @@ def write_files(run: Run, html: Path) -> None:
             write_twin(path, path.parent)
     for path in html.glob("notebooks/*.js"):  # of an earlier run, which may have shown photos
         path.unlink()
+    for path in html.glob("notebooks/*.js"):  # an earlier run's data must not be published
+        path.unlink()
     for record in run.chapters.values():
         for name in record.get("page_files", []):
             write_twin(run.folder / "results" / Path(name).name, html / "notebooks")

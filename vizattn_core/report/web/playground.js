@@ -1,6 +1,6 @@
 // The playground with no kernel. report/playground.py makes its data, and trainer.js trains.
 
-const REDRAW_MS = 150;
+const REDRAW_MS = 200; // at the least; a slow machine draws less often, and so trains sooner
 const OFFERED = 12; // matches of a search
 
 function render(root, data, ui) {
@@ -50,12 +50,13 @@ function render(root, data, ui) {
     const worker = new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
     const mine = { key, worker };
     const fail = (error) => job === mine && (status.textContent = `Training failed. ${error.message}`);
-    let drawn = 0;
+    let nextDraw = 0;
     worker.onerror = fail;
-    worker.onmessage = ({ data: news }) => {
-      if (job !== mine || (!news.scores && performance.now() - drawn < REDRAW_MS)) return;
-      show(news);
-      drawn = performance.now();
+    worker.onmessage = async ({ data: news }) => {
+      if (job !== mine || (!news.scores && performance.now() < nextDraw)) return;
+      const began = performance.now();
+      await show(news);
+      nextDraw = began + Math.max(REDRAW_MS, 5 * (performance.now() - began));
     };
     const recipe = { ...data.recipe, learning_rate: rate };
     loadFile().then((bytes) => worker.postMessage({ file: bytes, members, recipe }), fail);
@@ -65,7 +66,7 @@ function render(root, data, ui) {
   function drawLoss(news) {
     const curve = (name, y, dash) => ({ name, y, x0: 1, mode: y.length === 1 ? "markers" : "lines", line: { dash, color: ui.colors.attention } });
     const blank = (range) => !news.loss.length && { range };
-    loss.draw([curve("training", news.loss, "dot"), curve("validation", news.val_loss, "solid")], {
+    return loss.draw([curve("training", news.loss, "dot"), curve("validation", news.val_loss, "solid")], {
       height: 250,
       title: { text: "Loss" },
       legend: { x: 1, xanchor: "right", y: 1, yref: "paper", yanchor: "top" },
@@ -77,7 +78,7 @@ function render(root, data, ui) {
   function drawWeights(z) {
     const stems = { x: z.flatMap((_, c) => [c, c, null]), y: z.flatMap((value) => [1, value, null]), mode: "lines", hoverinfo: "skip" };
     const line = { color: ui.colors.attention, width: 1 };
-    weights.draw([{ ...stems, line }], {
+    return weights.draw([{ ...stems, line }], {
       height: 250,
       title: { text: "z, from its start at 1" },
       xaxis: { title: { text: "Channel" }, showgrid: false, zeroline: false },
@@ -120,14 +121,14 @@ function render(root, data, ui) {
   /** Without news, the state before training. */
   function show(news = { loss: [], val_loss: [], z: Array(data.channels).fill(1) }) {
     const epochs = news.loss.length;
-    drawLoss(news);
-    drawWeights(Array.from(news.z));
+    const drawn = Promise.all([drawLoss(news), drawWeights(Array.from(news.z))]);
     if (news.scores || !epochs) drawRegressions(news.scores);
     if (news.scores) showScores(news.scores, epochs);
     else results.replaceChildren();
     if (news.scores) button.textContent = "Reset";
     status.setAttribute("aria-busy", !news.scores && epochs > 0); // or a screen reader would count the epochs
     if (!news.scores && epochs) status.textContent = `Training: epoch ${epochs}, loss ${number(news.loss.at(-1), 3)}.`;
+    return drawn;
   }
 
   function drawChoice(state) {
@@ -148,11 +149,12 @@ function render(root, data, ui) {
     if (!key) status.textContent = ready;
     if (members.length) loadFile().catch(() => {}); // ahead of the press, which reports any failure
     if (key === job?.key) return;
+    const isBlank = job?.key === "";
     job?.worker?.terminate();
     job = key ? start(key, members, state.rate) : { key };
     button.textContent = key ? "Stop" : "Train";
     if (key) status.textContent = "Training…";
-    show();
+    if (!isBlank) show();
   }
 
   root.append(
