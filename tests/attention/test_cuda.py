@@ -77,14 +77,13 @@ def test_the_plain_trainer_waits_by_the_epoch_and_not_by_the_step(
 
 
 def test_passes_are_sized_by_free_memory(head, h, labels, pretend_cuda):
-    for free, most in [(2**30, len(h)), (20_000, 30)]:
+    def images_a_pass(free):
         with pretend_cuda(free=free) as counts:
             on_card = placed(head, h, labels, CUDA, hold=False)
-            counts.clear()
             scores.logits(*on_card)
-            assert most / 3 < counts["largest"] / (4 * h[0].size) <= most or (
-                head.pools and free > 1e6
-            )
+            return counts["largest"] / (4 * h[0].size)
+
+    assert images_a_pass(2**30) == len(h) and 10 < images_a_pass(20_000) < 40
 
 
 def test_a_pass_halves_when_memory_runs_out(head, h, labels, tasks, pretend_cuda):

@@ -85,7 +85,8 @@ class Group:
         # Short batches are padded with images of weight zero.
         width = min(batch, max(learner.left for learner in learners))
         to_end = self.columns[:width] - self.left[:, None]  # (networks, width)
-        rows, real = self.order.take(self.ends + to_end.clamp(max=-1)), (to_end < 0).to(self.z)
+        rows, real = self.order.take(self.ends + to_end.clamp(max=-1)), (to_end < 0).float()
+        real = real.to(images.device)
         labels, sizes = images.labels[rows], real.sum(1)
         weights = self.category_weights.gather(1, labels).mul_(real).div_(sizes[:, None])
 

@@ -34,7 +34,7 @@ def logits(head: Head, images: Images, z: np.ndarray | None = None) -> Tensor:
     weights = weights.to(images.device)[None]
     forward = differentiator(head, "float32", alone=True).logits
     passes = images.passes(lambda h: forward(weights, h[None]), images.pass_size(head))
-    return torch.cat([output for _, output in passes])
+    return torch.cat([output.cpu() for _, output in passes])
 
 
 def category_representations(head: Head, images: Images, categories: int) -> np.ndarray:

@@ -50,7 +50,7 @@ class Frozen:
     def baseline(self, categories: int) -> Arrays:
         """The logits of the test images and, for `categories` above 0, their representations."""
         with tqdm(desc="Scoring the baseline", total=2, delay=5) as bar:
-            found = {"logits": scores.logits(self.head, self.test_images).cpu().numpy()}
+            found = {"logits": scores.logits(self.head, self.test_images).numpy()}
             bar.update()
             if categories:
                 means = scores.category_representations(self.head, self.train_images, categories)
@@ -66,7 +66,7 @@ class Frozen:
     def logits(self, attending: Attending, weights: Weights) -> np.ndarray:
         """(test images, outputs), always computed in float32."""
         if attending.is_fast:
-            return scores.logits(self.head, self.test_images, weights.z).cpu().numpy()
+            return scores.logits(self.head, self.test_images, weights.z).numpy()
         return self._scored(attending, weights, lambda network, h: network(h))
 
     def activations(self, attending: Attending, weights: Weights, place: int) -> np.ndarray:
