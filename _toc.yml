@@ -28,7 +28,8 @@ parts:
     chapters:
       - file: notebooks/caption_maps
       - file: notebooks/boosted
-  - caption: Reference
+  - caption: Your next study
     chapters:
+      - file: notebooks/own_study
       - file: book/api
       - file: book/references

@@ -202,7 +202,8 @@ def test_a_sweep_is_the_tables_of_its_settings(real, by_hand, epochs):
     epochs.clear()
     one = study.with_settings(seed=4, attention="additive", batch_size=5)
     networks = one.train(sets)
-    pd.testing.assert_frame_equal(table.iloc[6:, 3:].reset_index(drop=True), one.table(networks))
+    pd.testing.assert_frame_equal(table.iloc[6:, 3:-1].reset_index(drop=True), one.table(networks))
+    assert table.val_loss[6] == pytest.approx(networks[0].val_loss.min(), rel=0.002)
     logits = by_hand(study, {"layer4": lambda h: h + torch.tensor(networks[0].z)})
     assert np.array_equal(networks[0].predictions, logits.argmax(1))
     with pytest.raises(VizattnError, match="Did you mean 'channel'"):

@@ -34,7 +34,7 @@ class Progress:
             )
         self.loss.append(loss)
         self.val_loss.append(val_loss)
-        if val_loss < self.reference * (1 - MIN_IMPROVEMENT):
+        if _improves(val_loss, self.reference):
             self.reference, self.stalled = val_loss, 0
             return True
         self.stalled += 1
@@ -43,7 +43,11 @@ class Progress:
 
 def kept_loss(val_loss: Iterable[float]) -> float:
     """The validation loss of the epoch whose weights are kept."""
-    progress = Progress("")
+    kept = math.inf
     for loss in val_loss:
-        progress.record(0, float(loss))
-    return progress.reference
+        kept = float(loss) if _improves(loss, kept) else kept
+    return kept
+
+
+def _improves(val_loss: float, reference: float) -> bool:
+    return val_loss < reference * (1 - MIN_IMPROVEMENT)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from vizattn_core.attention.stopping import kept_loss
 from vizattn_core.attention.tasks import Recipe
 from vizattn_core.data.bank import Bank
 from vizattn_core.data.wordnet import category_name
@@ -283,7 +284,8 @@ class Study:
     def sweep(self, sets: Iterable[CategorySet], /, **values: Any) -> pd.DataFrame:
         """``table`` for each combination of these settings' values, with a column for each.
 
-        ``attention`` may hold classes, and ``stimuli`` and ``intensity`` may be swept too.
+        ``attention`` may hold classes, and ``stimuli`` and ``intensity`` may be swept too. Choose
+        among settings by the column ``val_loss``, which involves no test image.
         """
         sets, points = list(sets), grid.points(values)
         for point in points:  # a mistake in the last one shows before any training
@@ -297,9 +299,9 @@ class Study:
                 for one, its in zip(sets, ids, strict=True)
             ]
             study = study.with_settings(**light)
-            found = study.table(study.train(there, intensity=intensity))
+            networks = study.train(there, intensity=intensity)
             self._warnings += study.notes
-            return found
+            return study.table(networks).assign(val_loss=[kept_loss(n.val_loss) for n in networks])
 
         with keeping_connections():
             light = LIGHT_SETTINGS | {"intensity"}
