@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from vizattn_core.report.web import static_form
+
 pytestmark = pytest.mark.book
 
 HTML = Path(__file__).parents[2] / os.environ.get("VIZATTN_RUN", "runs/sample") / "html"
@@ -117,3 +119,20 @@ def test_a_burst_of_changes_reaches_the_address(visit):
     )
     assert "In-set: 2 of 2" in page.locator("[data-widget=example]").inner_text()
     page.wait_for_function("location.search == '?grass=0.5'")
+
+
+def test_a_script_written_for_1_0_0_still_works(open_file, tmp_path):
+    script, path = tmp_path / "mine.js", tmp_path / "page.html"
+    script.write_text(
+        """function render(root, data, ui) {
+            const shown = ui.h("output");
+            const draw = (value) => shown.append(`${value};`);
+            const menu = ui.select("Menu", ["a", "b"], draw);
+            root.append(menu, ui.slider("Step", data, draw), ui.search("Find", draw), shown);
+        }"""
+    )
+    path.write_text(static_form("mine", [5, 6], script), "utf-8-sig")
+    page = open_file(path)
+    for control in page.locator(CONTROLS).all():
+        operate(control)
+    assert page.locator("output").inner_text() == "b;1;a;"

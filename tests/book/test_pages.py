@@ -110,7 +110,7 @@ def test_a_citation_leads_to_its_entry(visit, download):
 
 def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp_path, monkeypatch):
     source, out = tmp_path / "source", tmp_path / "out"
-    for folder in (source / "book", out / "results", out / "notebooks"):
+    for folder in (source / "book", source / "notebooks", out / "results", out / "notebooks"):
         folder.mkdir(parents=True)
     for name in ("_config.yml", "book/references.bib"):
         shutil.copy(ROOT / name, source / name)
@@ -123,6 +123,7 @@ def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp
         record["settings"]["seed"] = seed
         (out / "results" / f"{name}.json").write_text(json.dumps(record))
         shutil.copy(built / "notebooks" / f"{name}.ipynb", out / "notebooks")
+        shutil.copy(ROOT / "notebooks" / f"{name}.ipynb", source / "notebooks")
     monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "cache"))
     with Builder(source, Ledger(out)) as builder:
         builder.build()

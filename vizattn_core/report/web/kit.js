@@ -139,7 +139,10 @@ function makeKit(loadPlotly, live = false) {
       const script = h("script", { src: `${url}.js`, onerror: () => reject(new Error(`The file ${url}.js is missing.`)) });
       script.onload = () => {
         script.remove();
-        fetch(`data:;base64,${script.contents}`).then((reply) => resolve(reply.arrayBuffer()), reject);
+        const text = atob(script.contents);
+        const bytes = new Uint8Array(text.length);
+        for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+        resolve(bytes.buffer);
       };
       document.head.append(script);
     });

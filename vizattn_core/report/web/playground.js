@@ -108,7 +108,7 @@ function render(root, data, ui) {
     const cap = epochs >= data.recipe.max_epochs ? ", which is the cap" : "";
     status.replaceChildren(
       h("strong", {}, `Attention gains ${points(scores.attn_in)} (★); restriction gains ${points(scores.masked_in)} (━).`),
-      ` On the set's ${scores.images} test images, attention leads by ${bound(0)} (95% interval ${bound(-1)} to ${bound(1)}).`,
+      ` On the set's ${scores.images} test images, the difference is ${bound(0)} (95% interval ${bound(-1)} to ${bound(1)}).`,
       ` It trained for ${epochs} epoch${epochs === 1 ? "" : "s"}${cap}.`,
       scores.size === 1 ? " A set of one has no similarity, and restriction to it cannot be wrong." : "",
     );
