@@ -48,3 +48,10 @@ def test_what_the_data_cannot_give_is_missing():
     assert two.n == 2 and np.isnan(two.slope)
     flat = regress([1, 2, 3], [0, 0, 0])
     assert flat.slope == 0 and np.isnan(flat.rho)
+
+
+def test_a_perfect_order_of_a_few_may_be_chance():
+    """Four points fall in order, one way or the other, once in 12 times."""
+    four, ten = regress(range(4), range(4, 0, -1)), regress(range(10), range(10))
+    assert four.rho_low == -1 and four.rho_high > 0
+    assert 0.5 < ten.tau_low < ten.rho_low < 0.99 and ten.rho_high == 1

@@ -88,4 +88,4 @@ def gain_intervals(
     for members, answers in zip(sets, after, strict=True):
         change = (answers == labels).astype(int) - (before == labels)
         rows.append(mean_interval(change[np.isin(labels, members)])[1:])
-    return pd.DataFrame(rows, columns=["low", "high"])
+    return pd.DataFrame(rows, columns=["low", "high"]).clip(-1, 1)

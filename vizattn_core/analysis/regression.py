@@ -66,8 +66,8 @@ def regress(x: ArrayLike, y: ArrayLike) -> Regression:
     # Fisher's z, with the variances of Bonett and Wright for ρ and of Fieller et al. for τ.
     rho_variance = (1 + rho.statistic**2 / 2) / (n - 3) if n > 3 else nan
     tau_variance = 0.437 / (n - 4) if n > 4 else nan
-    rho_low, rho_high = fisher_interval(rho.statistic, rho_variance).tolist()
-    tau_low, tau_high = fisher_interval(tau.statistic, tau_variance).tolist()
+    rho_low, rho_high = _rank_interval(rho.statistic, rho_variance, swap=12 / (n**3 - n))
+    tau_low, tau_high = _rank_interval(tau.statistic, tau_variance, swap=4 / (n**2 - n))
     return Regression(
         n=n,
         rho=float(rho.statistic),
@@ -89,6 +89,14 @@ def regress(x: ArrayLike, y: ArrayLike) -> Regression:
         x_mean=float(x.mean()),
         x_variance=float(x.var()),
     )
+
+
+def _rank_interval(correlation: float, variance: float, swap: float) -> list[float]:
+    """Fisher's has no width at ±1, so a perfect order borrows that of one `swap` less."""
+    if abs(correlation) < 1 - 1e-12 or np.isnan(variance):
+        return fisher_interval(correlation, variance).tolist()
+    low, _ = fisher_interval(1 - swap, variance).tolist()
+    return [low, 1.0] if correlation > 0 else [-1.0, -low]
 
 
 def fisher_interval(correlation: float, variance: float) -> np.ndarray:

@@ -185,6 +185,8 @@ def extremes(table: pd.DataFrame) -> str:
 def rank_order(name: str, fit: Regression) -> str:
     """Whether a property puts the sets in the order of their gains."""
     rho = (fit.rho, fit.rho_low, fit.rho_high)
+    if np.isnan(fit.rho):
+        return f"These sets are too few, or too alike, to rank by {name}."
     verb = verdicts.by_sign(rho, *verdicts.TREND)
     return f"The gain {verb} with {name}: ρ is {verdicts.evidence(rho, verdicts.PLAIN)}."
 
