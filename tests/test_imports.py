@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -22,18 +23,37 @@ UNKNOWN_TO = {
 
 
 def imported(path):
+    """Every dotted name that a file imports, inside functions and for types too."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
-                name = f"{getattr(node, 'module', '')}.{alias.name}".strip(".")
-                yield name.removeprefix("vizattn_core.").split(".")[0]
+                yield f"{getattr(node, 'module', '')}.{alias.name}".strip(".")
+
+
+def rooms(path):
+    return {name.removeprefix("vizattn_core.").split(".")[0] for name in imported(path)}
+
+
+def test_no_module_imports_itself_by_any_route():
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported(path)}
+        for module, path in paths.items()
+    }
+    assert "vizattn_core.study.source" in graph["vizattn_core.study.setup"]
+    TopologicalSorter(graph).prepare()  # raises, naming the circle
 
 
 @pytest.mark.parametrize("room", UNKNOWN_TO)
 def test_a_room_imports_only_what_comes_before_it(room):
     forbidden = UNKNOWN_TO[room] | set(ORDER[ORDER.index(room) + 1 :])
-    found = {path.name: forbidden & set(imported(path)) for path in (PACKAGE / room).rglob("*.py")}
-    assert found and not {name: rooms for name, rooms in found.items() if rooms}
+    found = {path.name: forbidden & rooms(path) for path in (PACKAGE / room).rglob("*.py")}
+    assert found and not {name: wrong for name, wrong in found.items() if wrong}
 
 
 def test_reading_stored_work_needs_no_torch():

@@ -26,6 +26,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
 INCIDENTAL = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__annotations__"),
     *("__dataclass_fields__", "__dataclass_params__", "__slotnames__", "_abc_impl"),
+    *("__static_attributes__", "__annotate_func__"),
 }
 # Code that names these can reach values that it does not name.
 UNTRACEABLE = {"eval", "exec", "globals", "__import__"}
@@ -97,7 +98,7 @@ class _Reader:
                 return [self.describe(item) for item in thing]
             case dict() | MappingProxyType() if type(thing) in (dict, MappingProxyType):
                 return [self.describe(pair) for pair in thing.items()]
-            case ModuleType():  # a user's is read through the names that code takes from it
+            case ModuleType():  # a user's own is read through the names that code takes from it
                 return [thing.__name__, _library(thing.__name__)]
             case staticmethod() | classmethod():
                 return self.describe(thing.__func__)
@@ -119,18 +120,21 @@ class _Reader:
             # A library's closure or decorator may hold a user's values.
             wrapped = getattr(function, "__wrapped__", None)
             return [library, function.__qualname__, self.describe(wrapped or cells)]
-        names = sorted(set(_names(function.__code__)))
-        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        imported = [sys.modules[name] for name in names if name in sys.modules]
+        code, found = function.__code__, function.__globals__
+        names, loaded = _names(code), _names(code, "LOAD_GLOBAL", "LOAD_NAME")
+        if UNTRACEABLE.intersection(loaded):
+            raise TypeError(function)
+        used = {name: found[name] for name in loaded if name in found}
+        imported = [
+            sys.modules[name] for name in _names(code, "IMPORT_NAME") if name in sys.modules
+        ]
         modules = [one for one in (*used.values(), *cells, *imported) if _is_users_module(one)]
         for module in modules:  # it grows, through a package's own modules
             taken = {name: vars(module)[name] for name in names if name in vars(module)}
             used |= {f"{module.__name__}.{name}": value for name, value in taken.items()}
             modules += [m for m in taken.values() if _is_users_module(m) and m not in modules]
-        if _calls_untraceable(function.__code__):
-            raise TypeError(function)
         defaults = function.__defaults__, function.__kwdefaults__
-        return self.describe((function.__code__, defaults, cells, used, vars(function)))
+        return self.describe((code, defaults, cells, used, vars(function)))
 
     def _class(self, kind: type) -> object:
         if library := _library(kind.__module__):
@@ -147,17 +151,12 @@ class _Reader:
         return self.describe([list(part) if isinstance(part, Iterator) else part for part in parts])
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _calls_untraceable(code: CodeType) -> bool:
-    loaded = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+def _names(code: CodeType, *operations: str) -> list[str]:
+    """Those that this code, and the code within it, uses in these operations or in any."""
+    steps = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+    names = {step.argval for step in steps if step.opname in operations or not operations}
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return bool(loaded & UNTRACEABLE) or any(map(_calls_untraceable, inner))
+    return sorted(names.union(*(_names(one, *operations) for one in inner)))
 
 
 def _is_users_module(thing: object) -> bool:

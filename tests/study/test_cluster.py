@@ -1,11 +1,15 @@
+import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 
 import numpy as np
 import pytest
+import torch
 
 from vizattn_core import VizattnError
 from vizattn_core.data import assemble
@@ -33,7 +37,7 @@ def test_a_cluster_that_loses_workers_matches_one_process(
     make_study, own_cache, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(assemble, "SHARD_IMAGES", 2)
-    fixed = {"max_epochs": 30, "patience": 30, "attention": "element"}
+    fixed = {"max_epochs": 30, "patience": 30, "attention": "element", "workers": 2}
     with cluster.connect("local") as client:
         study = make_study(scheduler=client.scheduler.address, **fixed)
         client.wait_for_workers(2)
@@ -58,3 +62,52 @@ def test_a_scheduler_that_does_not_answer(make_study, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(VizattnError, match="No Dask scheduler"):
             _ = make_study(scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}").bank
+
+
+SCRIPT = """
+import json, sys, torch
+from vizattn_core import Attention, Study, load_settings
+
+class Mine(Attention):
+    def __init__(self, shape):
+        super().__init__()
+        self.z = torch.nn.Parameter(torch.ones(shape[-1]))
+
+    def forward(self, h):
+        return h * self.z**2
+
+study = Study(load_settings(**json.loads(sys.argv[1])), stimuli=lambda image: image.rotate(90))
+table = study.sweep([study.category_set(["tabby", "goose"])], attention=Mine, seed=[1, 2])
+"""
+
+
+def test_an_unguarded_script_sweeps_its_own_class_and_stimuli_on_a_cluster(
+    small, tmp_path, monkeypatch
+):
+    (script := tmp_path / "script.py").write_text(SCRIPT + "print(table.val_loss.tolist())")
+    given = json.dumps(small | {"scheduler": "local", "batch_size": 3}, default=str)
+    done = subprocess.run(
+        [sys.executable, script, given], capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "alone"))
+    monkeypatch.setattr(sys, "argv", ["", given.replace('"local"', "null")])
+    exec(SCRIPT, alone := {"__name__": "__main__"})
+    np.testing.assert_allclose(json.loads(done.stdout), alone["table"].val_loss, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("device", "gpus", "threads"),
+    [
+        ("auto", ["4", "5"], "8"),
+        ("cuda:1", ["4,5"], "16"),
+        ("cpu", [""] * 8, "2"),
+        ("mps", [""], "16"),
+    ],
+)
+def test_local_workers_follow_the_device_and_share_the_cores(device, gpus, threads, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(cluster, "usable_cores", lambda: 16)
+    expected = [{"CUDA_VISIBLE_DEVICES": gpu, cluster.THREADS: threads} for gpu in gpus]
+    assert cluster.local_workers(device) == expected

@@ -116,7 +116,7 @@ def test_only_an_edit_retrains(epochs):
         return bool(epochs)
 
     assert trains(run_cell())
-    assert not trains(run_cell("# run again\n\n" + CELL))
+    assert not trains(run_cell("# run again\n\n" + CELL, z=5, shape=(1, 2)))  # unrelated names
     assert trains(run_cell(GAIN=2))
     assert trains(run_cell(CELL.replace("1 + gain", "1 - gain")))
     assert trains(run_cell(CELL.replace("zeros", "ones")))

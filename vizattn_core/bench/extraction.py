@@ -26,7 +26,10 @@ def made_up_photo(path: Path, rng: np.random.Generator) -> Photo:
 
 
 def measure() -> Iterator[str]:
-    extractor, rng = Extractor(vgg16(), pooled=False, device=CPU), np.random.default_rng(0)
+    extractor, rng = (
+        Extractor(vgg16(), pooled=False, device=CPU, workers=0),
+        np.random.default_rng(0),
+    )
     # The bare pass gets the same memory layout and batch size, which are the fastest here.
     images = torch.rand(PHOTOS, 3, 224, 224).contiguous(memory_format=torch.channels_last)
 

@@ -56,7 +56,6 @@ class Displays:
     @cached_property
     def key(self) -> str:
         """From the code, and from what it makes of one photo, which shows a file that it reads."""
-        code = fingerprint(self.stimuli)
         for photo in () if self.mixes else self.photos.test:
             try:
                 once, again = (np.asarray(self.show(photo, "test").image) for _ in range(2))
@@ -64,8 +63,8 @@ class Displays:
                 raise
             except VizattnError:  # an unreadable photo
                 continue
-            return content_key(code, once) if np.array_equal(once, again) else unkept_key()
-        return code
+            return fingerprint(self.stimuli, once) if np.array_equal(once, again) else unkept_key()
+        return fingerprint(self.stimuli)
 
     def pool_key(self, split: str) -> str:
         """Changes with any photo that could be a distractor."""

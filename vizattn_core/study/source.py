@@ -222,7 +222,8 @@ class Source:
             raise _conflict("layer", made["layer"], layers[0])
         if self.model or len(layers) > 1:
             _ = self.cut  # which compares itself with the bank
-        if made["pooled"] and self.mechanism.name != "channel" and not self.pooled:
+        # Asking `pooled` loads the model, which the usual case is spared.
+        if made["pooled"] and self.mechanism.given != "channel" and not self.pooled:
             declare = " Or let it act on that average: give its class needs_positions = False."
             raise VizattnError(
                 f"The mechanism {self.mechanism.name} needs positions, and the bank holds h "

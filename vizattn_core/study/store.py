@@ -67,7 +67,8 @@ class NetworkStore:
         if missing := [one for members, one in distinct.items() if members not in done]:
             orders = [(self.regime.task(self.selection, one), one.members) for one in missing]
             bar = {"total": len(missing), "disable": len(missing) == 1, "unit": "network"}
-            for index, trained, answers in tqdm(train(orders), "Training", mininterval=1, **bar):
+            bar |= {"mininterval": 1, "leave": None}  # within a sweep, it gives way to that bar
+            for index, trained, answers in tqdm(train(orders), "Training", **bar):
                 done[missing[index].members] = trained
                 self._save(missing[index].members, trained, answers)
         scoring = tqdm(done.items(), "Scoring", unit="network", delay=3, mininterval=1)

@@ -262,7 +262,7 @@ class Study:
         if restrict and intensity not in (None, 1):
             raise VizattnError("restrict leaves no answer for other images. Drop it, or intensity.")
         setup = self._setup if stimuli is None else self._setup.varied(stimuli=stimuli)
-        if start and Scoring(setup, start).mechanism.name != self.attention:
+        if start and Scoring(setup, start).attending.mechanism.name != self.attention:
             raise VizattnError(
                 f"start must be a network of this study's mechanism, {self.attention}."
             )
