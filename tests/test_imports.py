@@ -44,6 +44,7 @@ def test_no_module_imports_itself_by_any_route():
     graph = {
         module: {name if name in paths else name.rpartition(".")[0] for name in imported(path)}
         for module, path in paths.items()
+        if module != "vizattn_core"  # it names the public API, and imports it on demand
     }
     assert "vizattn_core.study.source" in graph["vizattn_core.study.setup"]
     TopologicalSorter(graph).prepare()  # raises, naming the circle
