@@ -81,8 +81,23 @@ def _read_parameters(namespace: MutableMapping[str, Any], model: type[StrictMode
     for name, value in read_profile(profile, model, declared=namespace).items():
         if name in namespace and name not in settings | injected:
             namespace[name] = value
-    given = {name: namespace[name] for name in fields - {"profile"} if name in namespace}
+    fields -= {"profile", *_left_over(namespace.get("In", []))}
+    given = {name: namespace[name] for name in fields if name in namespace}
     return load_as(model, profile, given, declared=namespace)
+
+
+def _left_over(history: list[str]) -> set[str]:
+    """What the notebook's later cells set in an earlier pass, such as `sets`: no parameters."""
+    first = next((i for i, cell in enumerate(history) if "Chapter(" in cell), len(history))
+    assigned: list[list[str]] = []
+    for cell in history:
+        try:
+            assigned.append(assigned_names(cell))
+        except SyntaxError:
+            assigned.append([])
+    again = max((i for i, names in enumerate(assigned) if "profile" in names), default=0)
+    between = set().union(*assigned[first + 1 : again])
+    return between.difference(*assigned[: first + 1], *assigned[again:])
 
 
 def _injected(history: list[str], settings: set[str]) -> set[str]:

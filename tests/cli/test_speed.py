@@ -111,7 +111,7 @@ def test_chapters_share_the_machine_within_its_cores_and_memory(monkeypatch):
 SIDE_BY_SIDE = """
 from vizattn_core.cli import kernel, main, schedule
 schedule.AFTER.update(first=(), one=(), two=())
-kernel.PRELOADED[1:] = []
+kernel.PRELOADED = [kernel.__name__]
 schedule.share_machine = lambda *_: (2, 1)
 main.main()
 """

@@ -90,6 +90,13 @@ def test_a_profile_sets_a_plain_variable_unless_papermill_did(tmp_path):
     assert (values["first"], values["second"]) == (2, 3)
 
 
+def test_a_second_pass_takes_no_result_of_the_first_for_a_parameter():
+    start = "chapter = Chapter('mine', globals())"
+    history = ["profile = None", start, "sets = [1]", "oops(", "profile = None\nseed = 2", start]
+    settings = Chapter("mine", {"In": history, "sets": [1], "seed": 2}).settings
+    assert (settings.sets, settings.seed) == (None, 2)
+
+
 @pytest.fixture
 def differences(tmp_path):
     """Adds a chapter to a run, and gives the settings on which the run then disagrees."""

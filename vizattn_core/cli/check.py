@@ -1,5 +1,6 @@
 """What can be known before any training."""
 
+import sys
 from collections.abc import Iterator
 
 from vizattn_core.cli.book import book_files
@@ -22,6 +23,7 @@ def families(plan: Plan) -> list[str]:
 def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
     """Refuse what would fail later, without reading a photo. Yields what it finds."""
     settings = plan.settings
+    sys.path.append(str(plan.book / "notebooks"))  # `attention` may name a module that lies there
     if source.extracts:
         ids = source.photos.categories
         yield from source.photos.describe()

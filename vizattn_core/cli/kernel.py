@@ -18,8 +18,7 @@ from typing import Any
 import psutil
 from jupyter_client.manager import AsyncKernelManager
 
-# Imported once, for all the kernels. Not Plotly or the widgets, which look for a kernel on import.
-PRELOADED = [__name__, "ipykernel.kernelapp", "pandas", "scipy.stats", "torch", "timm"]
+PRELOADED = ["vizattn_core.cli.preloaded"]
 CAN_PRELOAD = sys.platform == "linux"  # Windows cannot fork, and macOS cannot safely
 
 

@@ -29,6 +29,7 @@ def run_plan(plan: Plan, build: bool = True, force: bool = False, jobs: int | No
         pending = [name for name in plan.chapters if name not in standing]
         if preloaded := kernel.CAN_PRELOAD and len(AFTER.keys() & pending & set(plan.studies)) > 1:
             kernel.preload()
+            import torch  # noqa: F401 (it counts the cores, and this process would only wait)
         builder = stack.enter_context(Builder(plan.book, ledger, force)) if build else None
         if pending:
             from vizattn_core.cli.chapters import Chapters  # papermill is slow to import

@@ -12,12 +12,12 @@ THESIS = ("semantic", "difficulty", "size", "similarity")
 # The book's chapters, longest chain first, each with those whose stored work it would do again.
 # Nothing is known of any other notebook, so it always runs, alone and in its place.
 AFTER: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(THESIS, ()),
+    **dict.fromkeys(("size", "joint", "difficulty", "similarity", "semantic"), ()),
     "controls": THESIS,
-    **dict.fromkeys(("joint", "slopes", "factors", "hierarchy"), (*THESIS, "controls")),
+    "own_study": ("difficulty",),
+    **dict.fromkeys(("slopes", "factors", "hierarchy"), (*THESIS, "controls")),
     **dict.fromkeys(("intensity", "tsne", "playground", "generalisation", "browser"), THESIS),
     "summary": THESIS,
-    "scratch": (),
     "caption_maps": (),
     "boosted": (),
 }
