@@ -29,9 +29,10 @@ from vizattn_core.report.beyond import (
 from vizattn_core.report.beyond import factors as looks
 from vizattn_core.sets.subtrees import Subtree
 from vizattn_core.study import Network, Study
-from vizattn_core.study.controls import CONTROLS, Controls, Outcomes
+from vizattn_core.study.controls import CONTROLS, Controls
 from vizattn_core.study.intensity import Sweep
-from vizattn_core.study.outcomes import control_scores, resample
+from vizattn_core.study.outcomes import Outcomes, resample
+from vizattn_core.study.rivals import control_scores
 from vizattn_core.study.runs import Run, all_networks, labelled
 
 ALONE = {"difficulty": "difficulty", "size": "np.log2(size)", "similarity": "similarity"}
@@ -66,6 +67,7 @@ class ControlsReport:
             beyond_restriction="attn_in - masked_in",
             left="attn_masked_in - masked_in",
             left_everything="attn_masked_in - everything_masked_in",
+            left_equal="attn_masked_in - equal_masked_in",
         )
         return scores
 

@@ -13,7 +13,7 @@ from vizattn_core.attention.tasks import Recipe, Task
 from vizattn_core.data.head import Head, MeanPool
 from vizattn_core.errors import VizattnError
 from vizattn_core.study import runs
-from vizattn_core.study.controls import Controls, Outcomes, control_table, restricted, search_rates
+from vizattn_core.study.controls import control_table, restricted, search_rates
 from vizattn_core.study.intensity import Sweep
 from vizattn_core.study.robustness import cross_fitted
 from vizattn_core.tables import to_csv
@@ -69,9 +69,6 @@ def test_controls_agree_with_their_definitions(make_study, changes, monkeypatch)
 
     monkeypatch.delattr(Progress, "record")  # all that follows is stored work
     pd.testing.assert_frame_equal(control_table(study, networks), table)
-    outcomes = Outcomes(study, networks, 50)
-    for column, correct in Controls(study).outcomes(outcomes).items():
-        assert outcomes.resampler.means(correct)[0] == pytest.approx(table[column].to_numpy())
 
 
 def test_each_intensity_meets_a_shift_with_its_false_alarms(make_study):

@@ -67,7 +67,7 @@ def test_the_tree_zooms_in_and_out_from_the_keyboard(visit, results):
 def test_the_opening_answer_quotes_the_controls_table(visit, results, built):
     table, answer = results("controls"), visit("book/index").locator(".va-answer").inner_text()
     assert prose.points((table.masked_in - table.base_in).mean()) in answer
-    assert len(read_record(built / "results" / "controls.json")["answer"].split()) <= 25
+    assert len(read_record(built / "results" / "controls.json")["answer"].split()) <= 40
 
 
 def test_the_forest_plot_has_every_run_and_the_thesis(visit, results, traces):

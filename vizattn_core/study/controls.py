@@ -1,6 +1,6 @@
 """What could give attention's gain without being attention, scored on each network's set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from vizattn_core.analysis.resampling import Resampler
 from vizattn_core.sets import CategorySet
 from vizattn_core.sets.measures import set_accuracies
 from vizattn_core.storage import Arrays, Stored, content_key, remember, remember_with_meta
 from vizattn_core.study.networks import Network
+from vizattn_core.study.outcomes import Outcomes, restricted
 from vizattn_core.study.study import Study
 
 if TYPE_CHECKING:
@@ -38,24 +38,23 @@ RATE_STEP, MAX_RATE_STEPS = 3, 6
 PILOT_SETS = 3
 
 
-def restricted(logits: np.ndarray, members: Sequence[int]) -> np.ndarray:
-    """Each image's best answer within the set: the thesis's category prior, for top-1."""
-    return np.asarray(members)[logits[:, list(members)].argmax(1)]
+def all_categories(study: Study) -> CategorySet:
+    return CategorySet.of("everything", "control", range(len(study.categories)))
 
 
 def everything(study: Study) -> Network:
     """The network that attends to all the categories."""
-    return study.train([CategorySet.of("everything", "control", range(len(study.categories)))])[0]
+    return study.train([all_categories(study)])[0]
 
 
 def everything_logits(study: Study) -> np.ndarray:
     """That network's (test images, outputs)."""
     network = everything(study)
-    key = content_key(study.selection.key, network.z, *_mechanism(study))
+    key = content_key(study.selection.key, network.z, *mechanism_key(study))
     return remember("logits", key, lambda: {"logits": study.logits(network)})["logits"]
 
 
-def _mechanism(study: Study) -> list[str]:
+def mechanism_key(study: Study) -> list[str]:
     """Its part of a key. For a single z ⊙ h, the shape of z says it all."""
     return [] if study.source.is_fast else [study.source.mechanism_key]
 
@@ -71,46 +70,20 @@ def search_rates(loss: Callable[[float], float], first: float) -> dict[float, fl
     return tried
 
 
-class Outcomes:
-    """Which test images the networks, and the baseline, get right: ready for resampling."""
+def pilot_sets(study: Study) -> list[CategorySet]:
+    """A few random sets, on whose validation images every learning rate is chosen."""
+    count, rng = len(study.categories), np.random.default_rng(0)
+    drawn = (rng.permutation(count)[: max(2, count // 20)] for _ in range(PILOT_SETS))
+    return [CategorySet.of("pilot", "control", members) for members in drawn]
 
-    def __init__(self, study: Study, networks: Sequence[Network], resamples: int = 500) -> None:
-        networks = study.scored(networks)
-        self.study, self.networks, self.resamples = study, networks, resamples
-        self.members = [network.category_set.members for network in networks]
-        self.errors = study.baseline_predictions != study.test_labels
-        self.gains = self.correct([one.predictions for one in networks]) - 1 + self.errors
-        self.masked = self.correct([restricted(study.baseline_logits, m) for m in self.members])
-        self.attn_masked = self.correct([one.masked_predictions for one in networks])
 
-    def correct(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
-        """(networks, images), as small integers, so that they can be subtracted."""
-        return np.array([answers == self.study.test_labels for answers in predictions], np.int8)
+def pilot_table(tried: Iterable[Sequence]) -> pd.DataFrame:
+    table = pd.DataFrame(tried, columns=["control", "learning_rate", "val_loss"])
+    return table.assign(chosen=table.index.isin(table.groupby("control").val_loss.idxmin()))
 
-    @cached_property
-    def resampler(self) -> Resampler:
-        study = self.study
-        return Resampler(study.test_labels, self.members, self.resamples, study.settings.seed)
 
-    @cached_property
-    def gain(self) -> np.ndarray:
-        """`delta_in` under each of the resampler's weightings."""
-        return self.resampler.means(self.gains)
-
-    @cached_property
-    def difficulty(self) -> np.ndarray:
-        """Likewise: a regression that adjusts for difficulty resamples it with the gain."""
-        return self.resampler.means(self.errors)
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """`Study.table`, with each set's family and the two controls that need no training."""
-        inside = np.array([np.isin(self.study.test_labels, members) for members in self.members])
-        return self.study.table(self.networks).assign(
-            family=[network.category_set.family for network in self.networks],
-            masked_in=self.masked.mean(1, where=inside),
-            attn_masked_in=self.attn_masked.mean(1, where=inside),
-        )
+def chosen_rates(pilot: pd.DataFrame) -> dict:
+    return pilot[pilot.chosen].set_index("control").learning_rate.to_dict()
 
 
 class Controls:
@@ -123,9 +96,6 @@ class Controls:
     @cached_property
     def pilot(self) -> pd.DataFrame:
         """Each rival's mean validation loss on a few random sets, at each rate that was tried."""
-        count, rng = len(self.study.categories), np.random.default_rng(0)
-        drawn = (rng.permutation(count)[: max(2, count // 20)] for _ in range(PILOT_SETS))
-        sets = [CategorySet.of("pilot", "control", members) for members in drawn]
 
         def loss(kind: "Kind", rate: float) -> float:
             return float(np.mean([self._train(one, kind, rate)[1] for one in sets]))
@@ -138,33 +108,18 @@ class Controls:
             ]
             return Stored({}, {"tried": tried})
 
-        tried = remember_with_meta("pilot", content_key(self._key, FIRST_RATES), search).meta
-        table = pd.DataFrame(tried["tried"], columns=["control", "learning_rate", "val_loss"])
-        return table.assign(chosen=table.index.isin(table.groupby("control").val_loss.idxmin()))
+        sets, key = pilot_sets(self.study), content_key(self._key, FIRST_RATES)
+        return pilot_table(remember_with_meta("pilot", key, search).meta["tried"])
 
     @cached_property
     def rates(self) -> "dict[Kind, float]":
-        return self.pilot[self.pilot.chosen].set_index("control").learning_rate.to_dict()
+        return chosen_rates(self.pilot)
 
     def answers(self, network: Network) -> Arrays:
         """Each trained control's answer for each test image."""
-        members, mechanism = network.category_set.members, _mechanism(self.study)
+        members, mechanism = network.category_set.members, mechanism_key(self.study)
         key = content_key(self._key, self.rates, members, network.z, *mechanism)
         return remember("controls", key, partial(self._answers, network))
-
-    def outcomes(self, outcomes: Outcomes) -> dict[str, np.ndarray]:
-        """For each column of `CONTROLS`, the images that it gets right: (networks, images)."""
-        answers = list(map(self.answers, outcomes.networks))
-        base = np.broadcast_to(~outcomes.errors, outcomes.gains.shape).astype(np.int8)
-        found = {
-            "base_in": base,
-            "attn_in": base + outcomes.gains,
-            "masked_in": outcomes.masked,
-            "attn_masked_in": outcomes.attn_masked,
-        }
-        trained = {f"{name}_in": [one[name] for one in answers] for name in answers[0]}
-        found |= {name: outcomes.correct(values) for name, values in trained.items()}
-        return {name: found[name] for name in CONTROLS}
 
     def _answers(self, network: Network) -> Arrays:
         from vizattn_core.attention.scores import through

@@ -6,7 +6,7 @@ from vizattn_core.analysis.artefacts import CrossFit, cross_fit, split_images
 from vizattn_core.analysis.resampling import Estimate
 from vizattn_core.sets import Categories, CategorySet
 from vizattn_core.sets.samplers import difficulty_sets
-from vizattn_core.study.controls import Outcomes
+from vizattn_core.study.outcomes import Outcomes
 from vizattn_core.study.study import Study
 
 

@@ -20,7 +20,7 @@ from vizattn_core.chapter import read_record
 from vizattn_core.errors import VizattnError
 from vizattn_core.settings import load_settings
 from vizattn_core.storage import write_text
-from vizattn_core.study.controls import Outcomes
+from vizattn_core.study.outcomes import Outcomes
 from vizattn_core.study.study import Study
 from vizattn_core.tables import read_rows, to_csv
 
@@ -35,7 +35,7 @@ class Run:
     source: str  # "computed" now, "recorded" in the package, or a user's "folder"
     about: dict  # `Study.describe`, and whether the design is `reduced`
     networks: pd.DataFrame  # a row a network, with its `family`
-    positions: pd.DataFrame | None = None  # `by_position`, for element-wise z
+    positions: pd.DataFrame | None = None  # `by_position`, for one element-wise or spatial z
 
     @property
     def label(self) -> str:
@@ -50,9 +50,12 @@ class Run:
 def current_run(study: Study, name: str = "this run") -> Run:
     networks = study.train(study.difficulty_sets() + study.size_sets() + study.similarity_sets())
     table = Outcomes(study, networks).table[["set", "family", *NEEDED, *RESTRICTED]]
-    zs, settings = np.array([network.z for network in networks]), study.settings
+    settings, positions = study.settings, None
+    if study.attention in ("element", "spatial") and len(study.source.layers) == 1:
+        zs = np.array([network.z for network in networks])
+        positions = by_position(zs) if zs.ndim > 2 else None
     about = study.describe() | {"reduced": settings.reduced, "max_epochs": settings.max_epochs}
-    return Run(name, "computed", about, table, by_position(zs) if zs.ndim > 2 else None)
+    return Run(name, "computed", about, table, positions)
 
 
 def recorded_runs() -> list[Run]:

@@ -1,5 +1,6 @@
 """Attention beside its controls. `leads` is `Scores.differences`, by pairs of columns."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
@@ -20,6 +21,10 @@ NAMES = {
     "shuffled": "a shuffled z",
     "everything": "attention to everything",
     "everything_masked": "restricted attention to everything",
+    "equal": "the equal rival",
+    "equal_masked": "the restricted equal rival",
+    "fine_tuned": "fine-tuned attention",
+    "fine_tuned_masked": "restricted fine-tuned attention",
 }
 SIDES = {"in": "In the set", "out": "Outside it"}
 # The outcomes of controls_slopes.csv.
@@ -29,12 +34,15 @@ OUTCOMES = {
     "beyond_restriction": "attention less the restriction",
     "left": "left for attention",
     "left_everything": "left for attention to this set",
+    "left_equal": "left over the equal rival",
 }
 HEADLINE = [
     ("attn_in", "base_in"),
     ("masked_in", "base_in"),
     ("attn_masked_in", "masked_in"),
+    ("attn_masked_in", "equal_masked_in"),
     ("attn_masked_in", "everything_masked_in"),
+    ("fine_tuned_masked_in", "everything_masked_in"),
 ]
 Differences = Mapping[tuple[str, str], Estimate]
 __getattr__ = forward("ControlsReport")
@@ -99,19 +107,51 @@ def trends(fits: Mapping[tuple[str, str], Fit], y: str) -> str:
     return estimates.capital(f"{estimates.outcome(next(iter(chosen.values())))} {found}.")
 
 
+def tuning(rates: pd.DataFrame, rate: float) -> list[str]:
+    """A warning, if the search that served the rivals would have given attention another rate."""
+    best = rates[rates.chosen & (rates.control == "attention")].learning_rate.item()
+    note = (
+        f"Each rival has its best learning rate, but attention has {rate:g}, and the same search"
+        f" prefers {best:.3g} for it. That favours the rivals: try -p learning_rate {best:.3g}."
+    )
+    return [] if math.isclose(best, rate) else [note]
+
+
+def _over_equal(lead: Estimate) -> str:
+    size = prose.points(abs(lead.value))
+    return verdicts.by_sign(
+        lead,
+        f"beats attention tuned to everything by {size}",
+        f"trails attention tuned to everything by {size}",
+        f"cannot be told from attention tuned to everything ({estimates.at_most(lead)} apart)",
+    )
+
+
+def verdict(leads: Differences) -> str:
+    """On the value of knowing the set. `leads` holds the pairs of `HEADLINE`."""
+    equal, more, tuned = (leads[pair] for pair in HEADLINE[3:])
+    with_more = verdicts.by_sign(more, "still leads", "falls behind", "has no clear lead")
+    further = verdicts.by_sign(tuned, "helps", "does harm", "makes no clear difference")
+    return (
+        f"Given equally many images, attention tuned to the set {_over_equal(equal)}. If that"
+        f" rival may learn from all the images, the set's own {with_more}, and fine-tuning"
+        f" the rival on the set {further}."
+    )
+
+
 def conclusion(leads: Differences, fits: Mapping[tuple[str, str], Fit]) -> dict[str, str]:
     """`leads` holds the pairs of `HEADLINE`."""
-    gain, prior, added, own = (leads[pair] for pair in HEADLINE)
+    gain, prior, added, equal, more, _ = (leads[pair] for pair in HEADLINE)
     both = (
         f"gains {prose.points(prior.value)}, against attention's"
         f" {prose.number(100 * gain.value, 1)}"
     )
-    rest = verdicts.by_sign(own, "still beats", "does worse than", "does not clearly beat")
     return {
         "finding": f"Merely restricting the baseline's answers to the set {both}. With both"
-        f" restricted, attention's lead is {verdicts.amount(added)}; over a z trained on all"
-        f" the categories, it is {verdicts.amount(own)}. {trends(fits, 'left')}",
+        f" restricted, attention's lead is {verdicts.amount(added)}. Over attention to everything"
+        f" it is {verdicts.amount(equal)} if that learns from equally many images, and"
+        f" {verdicts.amount(more)} if from all. {trends(fits, 'left')}",
         "answer": f"{'But merely' if prior.value > gain.value / 2 else 'Merely'} ruling out other"
-        f" categories {both}. Beyond that, task-tuned attention {rest}"
-        " attention tuned for everything.",
+        f" categories {both}. Beyond that, and given equally many images, attention tuned to the"
+        f" task {_over_equal(equal)}.",
     }
