@@ -144,4 +144,4 @@ def _weights(state: Mapping[str, np.ndarray], is_z: bool) -> dict[str, Any]:
 
 
 def _parameter_names(state: Mapping[str, np.ndarray], thinned: bool) -> str:
-    return style.label(first_few(list(state), 3)) + " (a sample)" * thinned
+    return style.label(first_few(list(state), 1)) + " (a sample)" * thinned
