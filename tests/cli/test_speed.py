@@ -1,5 +1,6 @@
 """Chapters are skipped only when all stands, and run side by side only when they may."""
 
+import importlib
 import os
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import psutil
 import pytest
 
 from vizattn_core.chapter import write_record
-from vizattn_core.cli import schedule, unchanged
+from vizattn_core.cli import kernel, schedule, unchanged
 from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import collect, make_plan
 from vizattn_core.settings.notebooks import shipped_book
@@ -147,3 +148,9 @@ def test_no_kernel_outlives_its_run(tiny_book, ending):
     assert not pids & {one.pid for one in alive}
     results = {path.name for path in (tiny_book / "runs/sample/results").iterdir()}
     assert results == {"first.csv", "first.json"}
+
+
+def test_the_preloaded_libraries_import(monkeypatch):
+    """The fork server swallows an ImportError, and every chapter would then just be slow."""
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    assert all(importlib.import_module(name).timm for name in kernel.PRELOADED)
