@@ -12,7 +12,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.2
-  - numpy>=2
+  - numpy>=2.0.1
   - pandas>=2.2
   - papermill>=2.6
   - patsy>=1
