@@ -371,7 +371,7 @@ class Study:
     ) -> np.ndarray:
         """Each test image's h after attention: at ``layer``, by default the last place.
 
-        It is (images, *positions, channels), with one position where the study pools h.
+        It is ``(images, *positions, channels)``, with one position where the study pools h.
         """
         layers = self.source.layers
         if layer not in (None, *layers):
