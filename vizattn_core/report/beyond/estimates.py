@@ -18,6 +18,7 @@ OUTCOMES = {
     "left_equal": "the lead over the equal rival",
     "share": "the share of errors that attention removes",
     "restriction_share": "the share of errors that the restriction removes",
+    "share_lead": "attention's share less the restriction's",
 }
 NAMES = {"scale": "object scale"}
 NAMED = 3  # of a list of any length

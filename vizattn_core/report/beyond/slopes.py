@@ -156,12 +156,18 @@ def room_verdict(slope: Estimate) -> str:
     )
 
 
-def ceiling_verdict(held: Fit, restricted: Fit) -> str:
-    """From the share's fit, and the same fit for the restriction."""
-    ours, theirs = held.slope("difficulty"), restricted.slope("difficulty")
-    same = (ours.low > 0 and theirs.low > 0) or (ours.high < 0 and theirs.high < 0)
-    also = " The restriction shows that too, with no training, so it is no mark of attention."
-    return room_verdict(ours) + also * same
+def ceiling_verdict(held: Fit, lead: Fit) -> str:
+    """From the share's fit, and the same fit for its lead over the restriction's share."""
+    slope, beyond = held.slope("difficulty"), lead.slope("difficulty")
+    if not verdicts.is_clear(slope):
+        return room_verdict(slope)
+    mark = verdicts.by_sign(
+        estimates.scaled(beyond, np.sign(slope.value)),
+        "That holds more strongly for attention than for the restriction.",
+        "That holds more strongly still for the restriction, so it is no mark of attention.",
+        "That is not clearly truer of attention than of the restriction.",
+    )
+    return f"{room_verdict(slope)} {mark}"
 
 
 def answer(share: Estimate, slope: Estimate, held: str = "") -> dict[str, str]:
