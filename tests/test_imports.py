@@ -9,7 +9,18 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "vizattn_core"
-ORDER = ["settings", "data", "sets", "attention", "analysis", "study", "boosted", "report", "cli"]
+ORDER = [
+    "settings",
+    "data",
+    "sets",
+    "attention",
+    "analysis",
+    "study",
+    "competition",
+    "boosted",
+    "report",
+    "cli",
+]
 UNKNOWN_TO = {
     "settings": {"torch"},
     "data": {"plotly"},
@@ -17,7 +28,8 @@ UNKNOWN_TO = {
     "attention": {"plotly", "storage", "settings"},
     "analysis": {"torch", "plotly"},
     "study": {"plotly"},
-    "boosted": {"sets", "study", "plotly"},
+    "competition": {"plotly"},
+    "boosted": {"sets", "study", "competition", "plotly"},
     "report": {"torch"},
 }
 

@@ -1,0 +1,1 @@
+"""Attention among competing objects: displays, mechanisms, and two experiments on them."""

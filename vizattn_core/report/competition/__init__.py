@@ -1,0 +1,1 @@
+"""Pictures, figures and computed sentences for the chapters `competition` and `depth`."""

@@ -1,0 +1,28 @@
+"""The settings of the chapters `competition` and `depth`. docs/competition.md explains each."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from vizattn_core import limits
+from vizattn_core.settings.beyond import ResamplingSettings
+
+Items = Annotated[int, Field(ge=1, le=64)]
+Sets = Annotated[int, Field(ge=2, le=limits.SETS)]
+
+
+class CompetitionSettings(ResamplingSettings):
+    items: Annotated[tuple[Items, ...], Field(min_length=1)] = (1, 2, 4, 9)
+    random_sets: Sets = 20
+    varied_sets: Annotated[int, Field(ge=20, le=limits.SETS)] = 40
+    redraws: Annotated[int, Field(ge=1, le=32)] = 1  # displays of each training photo
+
+
+class DepthSettings(ResamplingSettings):
+    depths: Annotated[tuple[str, ...], Field(min_length=2)] = ("layer2", "layer3", "layer4")
+    noise: tuple[PositiveFloat, ...] = (0.05, 0.1, 0.2)
+    depth_sets: Sets = 6
+    depth_train_images: Annotated[int, Field(ge=2)] = 20  # of each category; a fifth validate
+    depth_test_images: PositiveInt = 20
+    depth_epochs: PositiveInt = 2  # of each stage of training
+    depth_batch_size: PositiveInt = 16
