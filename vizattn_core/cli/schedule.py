@@ -18,6 +18,7 @@ AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("slopes", "factors", "hierarchy"), (*THESIS, "controls")),
     **dict.fromkeys(("intensity", "tsne", "playground", "generalisation", "browser"), THESIS),
     "summary": THESIS,
+    "scratch": (),
     "caption_maps": (),
     "boosted": (),
 }
