@@ -110,6 +110,8 @@ def test_chapters_share_the_machine_within_its_cores_and_memory(monkeypatch):
 
 
 SIDE_BY_SIDE = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core.cli import kernel, main, schedule
 schedule.AFTER.update(first=(), one=(), two=())
 kernel.PRELOADED = [kernel.__name__]
@@ -140,7 +142,10 @@ def test_no_kernel_outlives_its_run(tiny_book, ending):
             time.sleep(0.05)
         if ending != "failure":
             run.send_signal(getattr(signal, ending))
-        printed = run.communicate(timeout=120)[1]  # the kernels hold this pipe until they end
+        try:
+            printed = run.communicate(timeout=120)[1]  # the kernels hold this pipe until they end
+        finally:
+            run.kill()
     assert run.returncode and "Traceback" not in printed, printed
     assert {"failure": "notebook one failed", "SIGINT": "Aborted", "SIGKILL": ""}[ending] in printed
     pids = {int(path.stem.split("-")[1]) for path in started}
