@@ -43,7 +43,7 @@ def test_a_chapter_stands_until_anything_behind_it_changes(tiny_book, monkeypatc
     def remember(started):
         state().remember("one", {str(tiny_book / "read.txt")}, ["results/one.csv"], started)
 
-    remember(time.time() - 20)
+    remember(started=0)
     assert not state().stands("one"), "its inputs were saved while it ran"
     edited = ["photos/a.png", "photos/new.png", "read.txt", "quoted.h5", "run/results/one.csv"]
     changes = {tiny_book / name: "second" for name in edited}
