@@ -1,5 +1,6 @@
 """The same statistics for several runs. `networks` has a row a network, with its `run`."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -35,7 +36,8 @@ def fitted_slopes(networks: pd.DataFrame, by_family: Mapping[str, str]) -> pd.Da
             rows = rows.dropna(subset=mentioned(by_family[name], rows.columns))
             row = {"run": run, "property": name, "n": len(rows), "held": ""}
             if len(rows):
-                effect = formulas.effect(smf.ols(by_family[name], rows).fit(), name)
+                with warnings.catch_warnings(action="ignore"):  # collinear terms give no slope
+                    effect = formulas.effect(smf.ols(by_family[name], rows).fit(), name)
                 row |= {"slope": effect.slope, "low": effect.slope_low, "high": effect.slope_high}
                 row["held"] = " ".join(effect.held)
             found.append(row)
