@@ -8,7 +8,6 @@ import random
 import site
 import sys
 import sysconfig
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -30,7 +29,6 @@ INCIDENTAL = {
 }
 # Code that names these can reach values that it does not name.
 UNTRACEABLE = {"eval", "exec", "globals", "__import__"}
-_GLOBAL_GENERATORS = threading.RLock()
 
 
 def fingerprint(*things: object) -> str:
@@ -44,22 +42,21 @@ def fingerprint(*things: object) -> str:
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Seeds the global generators that users' code may draw from, and then puts them back."""
-    with _GLOBAL_GENERATORS:
-        generators = [torch.default_generator]
-        if device and device.type == "cuda":
-            generators += torch.cuda.default_generators
-        before = random.getstate(), np.random.get_state(), [g.get_state() for g in generators]
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        for generator in generators:
-            generator.manual_seed(seed % 2**63)
-        try:
-            yield
-        finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])
-            for generator, state in zip(generators, before[2], strict=True):
-                generator.set_state(state)
+    generators = [torch.default_generator]
+    if device and device.type == "cuda":
+        generators += torch.cuda.default_generators
+    before = random.getstate(), np.random.get_state(), [g.get_state() for g in generators]
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    for generator in generators:
+        generator.manual_seed(seed % 2**63)
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])
+        for generator, state in zip(generators, before[2], strict=True):
+            generator.set_state(state)
 
 
 class _Reader:

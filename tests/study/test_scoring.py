@@ -1,6 +1,7 @@
 """Scoring apart from training: trials, stimuli, other studies' photos, sweeps and saved files."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ def test_mixed_photos_can_be_rebuilt_from_their_trials(real, by_hand, stimuli):
     study = real(preprocessing="squash")
     (network,) = trained(study)
     trials, root = study.trials([network], stimuli), study.settings.data
-    shown = study.source.__class__(study.settings, stimuli=stimuli).displays
+    shown = study.with_settings(stimuli=stimuli).source.displays
     images = []
     for trial, photo in zip(trials.itertuples(), study.source.photos.test, strict=True):
         target, files = Image.open(root / trial.file), trial.distractors.split("; ")
@@ -160,6 +161,18 @@ def test_another_studys_networks_are_scored_on_this_studys_photos(real, crops, b
     ]:
         with pytest.raises(VizattnError, match=message):
             study.evaluate([sent])
+
+
+def test_a_network_that_is_made_or_altered_by_hand(real, by_hand):
+    study = real()
+    (network,) = trained(study)
+    lesioned = replace(
+        network, z=network.z * (np.arange(512) % 2), category_set=study.category_set(["missile"])
+    )
+    bare = Network(lesioned.category_set, lesioned.z, *[np.zeros(0)] * 4)
+    for one in (lesioned, bare):
+        np.testing.assert_allclose(study.logits(one), by_hand(study, gain(lesioned)), **CLOSE)
+        assert study.evaluate([one]).categories[0] == "n03773504"
 
 
 def test_a_fitted_readout_travels_with_its_network(real, crops, resnet, tmp_path):

@@ -67,8 +67,8 @@ def load_backbone(
 def standard_transform(config: dict, size: int, squash: bool) -> Transform:
     """A bicubic resize: to a square or, as timm does it, with a crop of the centre."""
     if not squash:
-        cropped = config | {"input_size": (3, size, size)}
-        return timm.data.create_transform(**{"interpolation": "bicubic"} | cropped)
+        cropped: dict = {"interpolation": "bicubic"} | config | {"input_size": (3, size, size)}
+        return timm.data.create_transform(**cropped)
     resize = transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)
     normalise = transforms.Normalize(config["mean"], config["std"])
     return transforms.Compose([resize, transforms.ToTensor(), normalise])

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import torch
 from PIL import Image
@@ -85,8 +85,8 @@ def cut_backbone(backbone: Backbone, layer: str | Sequence[str] | None = None) -
     if last := _last_linear(model, calls, expected):
         if layers[-1] not in list(calls)[: list(calls).index(last)]:
             raise VizattnError(f"{impossible}: no layers would follow. Choose an earlier layer.")
-        linear, expected = model.get_submodule(last), calls[last][0]
-        weight = linear.weight
+        linear, expected = cast(nn.Linear, model.get_submodule(last)), calls[last][0]
+        weight: Tensor = linear.weight
         bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias
     else:  # its answer stands for the penultimate layer, as a model without a classifier's does
         weight, bias = torch.eye(expected.shape[1]), torch.zeros(expected.shape[1])

@@ -1,6 +1,7 @@
 """Stimuli applied to photos: each photo's random numbers and distractors, and the keys of both."""
 
 import inspect
+import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +18,7 @@ from vizattn_core.stimuli import Stimulus
 from vizattn_core.storage import content_key, unkept_key
 
 Stimuli = Stimulus | Callable[[Image.Image], Image.Image]
+_ONE_LOADER = threading.Lock()  # at a time may use the global generators
 DRAWS = 100  # of a distractor, before giving up on finding a readable one
 
 
@@ -80,7 +82,7 @@ class Displays:
             if isinstance(stimuli, Stimulus):
                 image, place = stimuli.show(target, list(others.values()), rng)
             else:
-                with seeded(seed):
+                with _ONE_LOADER, seeded(seed):
                     image = stimuli(target)
         except Exception as error:  # a user's code may raise anything
             raise StimuliError(

@@ -14,7 +14,7 @@ from vizattn_core.data.backbone import Backbone, Transform, standard_transform
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.fingerprint import fingerprint, seeded
 
-USUAL = {
+USUAL: dict = {
     "input_size": (3, 224, 224),
     "mean": timm.data.IMAGENET_DEFAULT_MEAN,
     "std": timm.data.IMAGENET_DEFAULT_STD,
@@ -50,7 +50,7 @@ class OwnModel:
         config = USUAL
         if hasattr(model, "pretrained_cfg"):
             config = timm.data.resolve_data_config({}, model=model)
-        size = image_size or config["input_size"][-1]  # type: ignore
+        size = image_size or config["input_size"][-1]
         transform = self.transform or standard_transform(config, size, squash)
         size = _checked_size(transform)
         code = fingerprint(self.model, self.transform or (config, size, squash))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vizattn_core.data.wordnet import category_name, concepts
+from vizattn_core.errors import VizattnError, first_few
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,16 @@ class CategorySet:
     @classmethod
     def of(cls, name: str, family: str, members: Iterable[int], repeat: int = 0) -> "CategorySet":
         return cls(name, family, repeat, tuple(sorted(set(map(int, members)))))
+
+    def moved(self, ids: Sequence[str], other_ids: Sequence[str]) -> "CategorySet":
+        """The same categories, as indices into another study's ids."""
+        own, index = [ids[i] for i in self.members], {id: i for i, id in enumerate(other_ids)}
+        if absent := [id for id in own if id not in index]:
+            raise VizattnError(
+                f"The set {self.name!r} holds {first_few(absent)}, of which this study has no "
+                "photos. Use a study that has all its categories."
+            )
+        return replace(self, members=tuple(sorted(index[id] for id in own)))
 
 
 class Design(NamedTuple):

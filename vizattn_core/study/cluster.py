@@ -60,7 +60,7 @@ def _open(stack: ExitStack, scheduler: str, device: str) -> Any:
 def _script_hidden() -> Iterator[None]:
     """A spawned worker runs the user's script again, unless it cannot tell where that is."""
     main = vars(sys.modules["__main__"])
-    hidden = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    hidden: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
     main.update(dict.fromkeys(hidden))
     try:
         yield

@@ -7,6 +7,8 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.storage import content_key
 
@@ -69,6 +71,8 @@ class Mechanism:
 
     def parameters(self, shapes: Sequence[Shape], layers: Sequence[str]) -> list[tuple[str, Shape]]:
         """Each one's name and shape, in z's order."""
+        if self.is_gain and len(shapes) == 1:  # stored work is read without torch
+            return [("z", tuple(shapes[0] if self.name == "element" else shapes[0][-1:]))]
         return [
             (f"{layer}.{name}" if len(layers) > 1 else name, tuple(parameter.shape))
             for layer, module in zip(layers, self.build(shapes), strict=True)
@@ -79,6 +83,10 @@ class Mechanism:
         from vizattn_core.attention.probe import signature
 
         return signature(self.build(shapes)[0], tuple(shapes[0]))
+
+    def has_signature(self, expected: Sequence[float], shapes: Sequence[Shape]) -> bool:
+        tolerance = 1e-4 * np.abs(np.nan_to_num(expected)).max()
+        return np.allclose(self.signature(shapes), expected, 0, tolerance, equal_nan=True)
 
     def key(self, shapes: Sequence[Shape], layers: Sequence[str]) -> str:
         """Read afresh each time, as a notebook may have changed a value that the class names."""

@@ -1,22 +1,26 @@
 """Any network on a study's test images, wherever it was trained."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from vizattn_core.errors import VizattnError, first_few
-from vizattn_core.sets import CategorySet
 from vizattn_core.storage import Arrays, content_key, remember
 from vizattn_core.study.mechanism import Mechanism
 from vizattn_core.study.networks import Network
+from vizattn_core.study.results import image_table, trial_table
 from vizattn_core.study.setup import Setup
 from vizattn_core.study.source import GIVE_PHOTOS
 from vizattn_core.study.store import score_key
+from vizattn_core.study.training import placement
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from vizattn_core.study.frozen import Attending, Frozen
 
 
@@ -24,27 +28,30 @@ class Scoring:
     """One network on one setup's test images. Refuses a network that does not belong there."""
 
     def __init__(self, setup: Setup, network: Network) -> None:
+        if not network.about:  # made by hand, for this study
+            network = replace(network, **placement(setup)._asdict())
         self.network, self.about = network, network.about
         self._name = f"The network {network.category_set.name!r}"
         self._require_same_model(setup)
         self.mechanism = self._mechanism(setup.source.mechanism)
         self.setup = setup
-        if self.about and not self.about["pooled"] and setup.source.pooled:
+        if not self.about["pooled"] and setup.source.pooled:
             if not setup.source.extracts and setup.bank.source["pooled"]:
                 raise VizattnError(
                     f"{self._name} needs positions, which the bank lacks. {GIVE_PHOTOS}"
                 )
             self.setup = setup.with_positions
-        self.category_set = self._set_here(setup.bank.categories)
+        indexed = self.about.get("scored_categories", self.about["categories"])
+        self.category_set = network.category_set.moved(indexed, setup.bank.categories)
 
     def _require_same_model(self, setup: Setup) -> None:
         about, made, layers = self.about, setup.bank.source, list(setup.source.layers)
-        if about and about["weights_key"] != made["weights_key"]:
+        if about["weights_key"] != made["weights_key"]:
             raise VizattnError(
                 f"{self._name} was trained in {about['backbone']}, and this study's "
                 f"{made['backbone']} has other weights. Score it in a study with its model."
             )
-        if about and about["layers"] != layers:
+        if about["layers"] != layers:
             raise VizattnError(
                 f"{self._name} attends after {about['layers']}, and this study is cut after "
                 f"{layers}. Score it in study.with_settings(layer={about['layers']})."
@@ -52,9 +59,7 @@ class Scoring:
 
     def _mechanism(self, own: Mechanism) -> Mechanism:
         about = self.about
-        if not about:  # made by hand, for this study
-            return own
-        if not (then := about.get("signature")):
+        if not about["signature"]:
             return Mechanism(about["attention"].replace(":", ""))  # a file never names code to run
         mechanism = Mechanism(self.network.attention) if self.network.attention else own
         if mechanism.name != about["attention"]:
@@ -62,37 +67,18 @@ class Scoring:
                 f"{self._name} uses the mechanism {about['attention']}, and holds no code. "
                 f"Score it in Study(settings, attention={about['attention']})."
             )
-        if not np.allclose(
-            mechanism.signature(about["shapes"]),
-            then,
-            0,
-            1e-4 * np.abs(np.nan_to_num(then)).max(),
-            equal_nan=True,
-        ):
+        if not mechanism.has_signature(about["signature"], about["shapes"]):
             raise VizattnError(
-                f"{mechanism.name} does not do what it did when {self._name.lower()} was trained. "
+                f"{mechanism.name} does not do what it did when this network was trained. "
                 "Restore the class and the values that it uses, or train again."
             )
         return mechanism
-
-    def _set_here(self, categories: tuple[str, ...]) -> CategorySet:
-        chosen, index = self.network.category_set, {id: i for i, id in enumerate(categories)}
-        if not self.about:
-            return chosen
-        if absent := [id for id in self.about["set"] if id not in index]:
-            raise VizattnError(
-                f"{self._name} attends to {first_few(absent)}, of which this study has no photos. "
-                "Score it in a study that has its set's categories."
-            )
-        return CategorySet.of(
-            chosen.name, chosen.family, map(index.get, self.about["set"]), chosen.repeat
-        )  # type: ignore
 
     @cached_property
     def readout(self) -> Arrays | None:
         """The fitted last layer that it was trained with, where that is not this study's own."""
         setup, readout = self.setup, self.network.readout
-        if not self.about or not (readout or setup.fits_readout):
+        if not (readout or setup.fits_readout):
             return None
         known = list(self.about["categories"]) if readout else setup.source.cut.backbone.output_ids
         if unknown := [id for id in setup.output_ids if id not in known]:
@@ -102,9 +88,7 @@ class Scoring:
             )
         rows = [known.index(id) for id in setup.output_ids]
         here = {name: values[rows] for name, values in readout.items()}
-        return (
-            None if setup.fits_readout and content_key(here) == content_key(setup.readout) else here
-        )
+        return None if setup.fits_readout and _same(here, setup.readout) else here
 
     @cached_property
     def frozen(self) -> "Frozen":
@@ -114,8 +98,6 @@ class Scoring:
     def attending(self) -> "Attending":
         from vizattn_core.study.frozen import Attending
 
-        if not self.about:
-            return self.setup.attending
         source, pooled = self.setup.source, self.about["pooled"]
         shapes = self.about["shapes"] if pooled else [h.shape[1:] for h in source.cut.examples]
         if not _same(self.mechanism.parameters(shapes, source.layers), self.about["parameters"]):
@@ -140,17 +122,48 @@ class Scoring:
 
     def with_baseline(self) -> tuple[Network, np.ndarray]:
         """The network with this study's indices and its answers here, and the baseline's."""
-        weights, members, attending = (
-            self.network.weights,
-            self.category_set.members,
-            self.attending,
-        )
-        mechanism_key = self.mechanism.key(attending.shapes, self.setup.source.layers)
+        weights, members, setup = self.network.weights, self.category_set.members, self.setup
+        mechanism_key = self.mechanism.key(self.attending.shapes, setup.source.layers)
         key = score_key(self._test_key, mechanism_key, weights, members)
-        answers = remember("score", key, lambda: self.frozen.answers(attending, weights, members))
-        about: Mapping[str, Any] = self.about and {**self.about, "scored_on": self._test_key}
-        network = replace(self.network, category_set=self.category_set, about=about, **answers)
+        found = remember(
+            "score", key, lambda: self.frozen.answers(self.attending, weights, members)
+        )
+        network = replace(
+            self.network,
+            category_set=self.category_set,
+            predictions=found["predictions"],
+            masked_predictions=found["masked_predictions"],
+            about={
+                **self.about,
+                "scored_on": self._test_key,
+                "scored_categories": setup.bank.categories,
+            },
+        )
         return network, self.baseline_logits().argmax(1)
+
+    def trials(self, names: Sequence[str]) -> pd.DataFrame:
+        bank, selection = self.setup.bank, self.setup.selection
+        rows, labels = selection.test_rows, selection.test_labels
+        displays = [bank.test_displays[row] for row in rows] if bank.test_displays else []
+        images = image_table([bank.test_files[row] for row in rows], labels, names, displays)
+        images.insert(0, "set", self.category_set.name)
+        answers = trial_table(
+            self.category_set, self.logits(), self.baseline_logits(), labels, names
+        )
+        return images.join(answers)
+
+    def activations(self, layer: str | None) -> np.ndarray:
+        layers = self.about["layers"]
+        if layer not in (None, *layers):
+            raise VizattnError(f"There is no attention after {layer!r}, only after {layers}.")
+        place = layers.index(layer or layers[-1])
+        return self.frozen.activations(self.attending, self.network.weights, place)
+
+    def whole_model(self) -> "nn.Module":
+        from vizattn_core.study.export import whole_model
+
+        attended = self.frozen.network(self.attending).load(self.network.weights)
+        return whole_model(self.setup.source.cut.front, attended, self.attending.pooled)
 
 
 def _same(first: object, second: object) -> bool:

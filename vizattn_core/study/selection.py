@@ -46,6 +46,11 @@ class Selection:
 
         `images` keeps so many in all, drawn evenly, with validation's usual share.
         """
+        if not category_set.members or max(category_set.members) >= len(self.categories):
+            raise VizattnError(
+                f"The set {category_set.name!r} is not of this study's categories. Make it with "
+                "this study's category_set."
+            )
         inside = np.isin(np.arange(len(self.categories)), category_set.members)
         used, weights = inside[self.train_labels], None
         if intensity is not None and not 0 <= intensity <= 1:

@@ -163,6 +163,11 @@ class Source:
         return [(*[1] * (len(shapes[0]) - 1), shapes[0][-1])] if self.pooled else shapes
 
     @property
+    def z_shape(self) -> Shape:
+        """For the fast path, or empty."""
+        return self.mechanism.parameters(self.shapes, self.layers)[0][1] if self.is_fast else ()
+
+    @property
     def mechanism_key(self) -> str:
         return self.mechanism.key(self.shapes, self.layers)
 

@@ -27,7 +27,7 @@ from vizattn_core.study import grid
 from vizattn_core.study.cluster import keeping_connections
 from vizattn_core.study.mechanism import Mechanism
 from vizattn_core.study.networks import Network, training_notes
-from vizattn_core.study.results import image_table, results_table, trial_table
+from vizattn_core.study.results import results_table
 from vizattn_core.study.scoring import Scoring
 from vizattn_core.study.selection import Selection
 from vizattn_core.study.setup import Setup
@@ -101,7 +101,9 @@ class Study:
                 del changes["attention"]
         settings = self.settings.parse(self.settings.model_dump() | changes)
         if not changes.keys() <= LIGHT_SETTINGS | {"attention"}:
-            model = None if changes.keys() & {"backbone", "weights"} else source.model
+            model = None if "backbone" in changes else source.model
+            if model and "weights" in changes:
+                raise VizattnError("Your own model brings its weights. Load others into it first.")
             kept = {"mechanism": source.mechanism, "stimuli": source.stimuli}
             setup = Setup(Source(settings, model=model, **kept | swapped))
         elif swapped:
@@ -230,10 +232,9 @@ class Study:
 
     @cached_property
     def recipe(self) -> Recipe:
-        settings, source, shape = self.settings, self.source, self.bank.shape
-        z_shape = shape if source.mechanism.name == "element" else shape[-1:]
+        settings, source = self.settings, self.source
         return Recipe(
-            z_shape=z_shape if source.is_fast else (),
+            z_shape=source.z_shape,
             learning_rate=settings.learning_rate,
             batch_size=settings.batch_size,
             max_epochs=settings.max_epochs,
@@ -292,13 +293,9 @@ class Study:
             self.with_settings(**{name: one for name, one in point.items() if name != "intensity"})
 
         def table(study: Study, light: dict[str, Any]) -> pd.DataFrame:
-            intensity, names = light.pop("intensity", None), Names(study.bank.categories)
-            ids = [[self.bank.categories[member] for member in one.members] for one in sets]
-            there = [
-                CategorySet.of(one.name, one.family, names.indices(its), one.repeat)
-                for one, its in zip(sets, ids, strict=True)
-            ]
+            intensity = light.pop("intensity", None)
             study = study.with_settings(**light)
+            there = [one.moved(self.bank.categories, study.bank.categories) for one in sets]
             networks = study.train(there, intensity=intensity)
             self._warnings += study.notes
             return study.table(networks).assign(val_loss=[kept_loss(n.val_loss) for n in networks])
@@ -318,23 +315,17 @@ class Study:
         return results_table(self._with_baselines(networks), self.categories, self.test_labels)
 
     def _with_baselines(self, networks: Networks) -> list[tuple[Network, np.ndarray]]:
-        found = []
-        for network in _listed(networks):
-            about, setup = network.about, self._setup
-            if not about and len(network.predictions) != len(self.test_labels):
-                raise VizattnError("That network's answers are to other images. Use evaluate.")
-            if not about or about["scored_on"] == self.selection.key:
-                found.append((network, self.baseline_predictions))
-                continue
-            if about["weights_key"] == self.bank.source["weights_key"] and self.source.extracts:
-                layers = tuple(about["layers"])  # one table may set several depths side by side
-                setup = (
-                    setup
-                    if layers == self.source.layers
-                    else self.with_settings(layer=layers)._setup
-                )
-            found.append(Scoring(setup, network).with_baseline())
-        return found
+        return list(map(self._with_baseline, _listed(networks)))
+
+    def _with_baseline(self, network: Network) -> tuple[Network, np.ndarray]:
+        about, study = network.about, self
+        by_hand = not about and len(network.predictions) == len(self.test_labels)
+        if by_hand or about.get("scored_on") == self.selection.key:
+            return network, self.baseline_predictions
+        same_model = about.get("weights_key") == self.bank.source["weights_key"]
+        if same_model and self.source.extracts and about["layers"] != list(self.source.layers):
+            study = self.with_settings(layer=about["layers"])  # a table may hold several depths
+        return Scoring(study._setup, network).with_baseline()
 
     def evaluate(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
         """``table``'s columns, scored now on this study's test photos, or on ``stimuli`` of them.
@@ -347,17 +338,9 @@ class Study:
 
     def trials(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
         """A row for each network and test image, in the order of ``test_labels``."""
-        labels, names, tables = self.test_labels, self.output_names, []
-        for number, one in enumerate(self._scorings(networks, stimuli)):
-            bank, rows = one.setup.bank, one.setup.selection.test_rows
-            displays = [bank.test_displays[row] for row in rows] if bank.test_displays else []
-            images = image_table([bank.test_files[row] for row in rows], labels, names, displays)
-            images.insert(0, "set", one.category_set.name)
-            images.insert(0, "network", number)
-            answers = trial_table(
-                one.category_set, one.logits(), one.baseline_logits(), labels, names
-            )
-            tables.append(images.join(answers))
+        tables = [one.trials(self.output_names) for one in self._scorings(networks, stimuli)]
+        for number, table in enumerate(tables):
+            table.insert(0, "network", number)
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     def logits(self, network: Network | None, stimuli: "Stimuli | None" = None) -> np.ndarray:
@@ -373,21 +356,11 @@ class Study:
 
         It is ``(images, *positions, channels)``, with one position where the study pools h.
         """
-        layers = self.source.layers
-        if layer not in (None, *layers):
-            raise VizattnError(f"There is no attention after {layer!r}, only after {layers}.")
-        one = Scoring(self._shown(stimuli), network)
-        return one.frozen.activations(
-            one.attending, network.weights, layers.index(layer or layers[-1])
-        )
+        return Scoring(self._shown(stimuli), network).activations(layer)
 
     def to_torch(self, network: Network) -> "nn.Module":
         """A frozen module on the CPU, from ``transform``'s pixels to ``output_names``' logits."""
-        from vizattn_core.study.export import whole_model
-
-        one = Scoring(self._setup, network)
-        attended = one.frozen.network(one.attending).load(network.weights)
-        return whole_model(self.source.cut.front, attended, one.attending.pooled)
+        return Scoring(self._setup, network).whole_model()
 
     def _shown(self, stimuli: "Stimuli | None") -> Setup:
         """Only the test photos are extracted."""

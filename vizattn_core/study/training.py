@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vizattn_core.attention.tasks import Order, Recipe, Trained, Weights
 from vizattn_core.sets import CategorySet
 from vizattn_core.storage import Arrays
-from vizattn_core.study.mechanism import Mechanism, Shape
 from vizattn_core.study.networks import Network
 from vizattn_core.study.setup import Setup
 from vizattn_core.study.store import NetworkStore, Regime
@@ -23,7 +22,6 @@ def train_networks(
     on_epoch: Callable[[list[float], list[float]], object] | None = None,
 ) -> list[Network]:
     source = setup.source
-    mechanism, shapes, layers = source.mechanism, source.shapes, source.layers
 
     def train(orders: list[Order]) -> Iterable[tuple[int, Trained, Arrays]]:
         if source.settings.scheduler and not on_epoch:
@@ -36,45 +34,62 @@ def train_networks(
         return setup.frozen.answers(setup.attending, weights, members)
 
     store = NetworkStore(setup.selection, recipe, regime, source.mechanism_key)
-    shared, networks = _about(setup, recipe, regime), []
+    how, networks = _training(setup, recipe, regime), []
+    here = placement(setup)
     for one, (trained, answers) in zip(sets, store.fetch(sets, train, score), strict=True):
-        if source.is_fast:
-            own = {
-                "parameters": [("z", recipe.z_shape)],
-                "moved": float(np.abs(trained.z - 1).max()),
-            }
-        else:
-            seed = regime.task(setup.selection, one).seed
-            own = _about_modules(mechanism, shapes, layers, trained, seed)
+        own = {
+            "set": [setup.bank.categories[member] for member in one.members],
+            "moved": float(np.abs(trained.z - _untrained_z(setup, regime, one)).max()),
+        }
         network = Network(
             one,
-            trained.z,
-            trained.loss,
-            trained.val_loss,
-            **answers,
-            about=shared | own | {"set": [setup.bank.categories[i] for i in one.members]},
+            z=trained.z,
+            loss=trained.loss,
+            val_loss=trained.val_loss,
+            predictions=answers["predictions"],
+            masked_predictions=answers["masked_predictions"],
+            about=here.about | how | own,
             buffers=trained.buffers,
-            readout=setup.readout if setup.baseline.meta["own_head"] else {},
-            attention=None if mechanism.is_built_in else mechanism.given,
+            readout=here.readout,
+            attention=here.attention,
         )
         networks.append(network)
     return networks
 
 
-def _about(setup: Setup, recipe: Recipe, regime: Regime) -> dict[str, Any]:
-    source, made, selection = setup.source, setup.bank.source, setup.selection
-    return {
-        "attention": source.mechanism.name,
-        "layers": list(source.layers),
-        "shapes": source.shapes,
+class Placement(NamedTuple):
+    """What another study must know to run a network of this one."""
+
+    about: dict[str, Any]
+    readout: Arrays
+    attention: Any
+
+
+def placement(setup: Setup) -> Placement:
+    source, made = setup.source, setup.bank.source
+    mechanism, shapes, layers = source.mechanism, source.shapes, source.layers
+    about = {
+        name: made[name] for name in ("backbone", "weights_key", "image_size", "preprocessing")
+    }
+    about |= {
+        "attention": mechanism.name,
+        "layers": list(layers),
+        "shapes": shapes,
         "pooled": made["pooled"] if source.is_fast else source.pooled,
-        **{name: made[name] for name in ("backbone", "weights_key", "image_size", "preprocessing")},
-        "stimuli": made.get("stimuli"),
-        "categories": selection.categories,
-        "training_images": len(selection.train_rows),
-        "trained_on": selection.train_key,
-        "scored_on": selection.key,
-        **{name: value for name, value in asdict(recipe).items() if name != "z_shape"},
+        "parameters": mechanism.parameters(shapes, layers),
+        "signature": None if mechanism.is_built_in else mechanism.signature(shapes),
+        "categories": setup.bank.categories,
+        "scored_on": setup.selection.key,
+    }
+    readout = setup.readout if setup.baseline.meta["own_head"] else {}
+    return Placement(about, readout, None if mechanism.is_built_in else mechanism.given)
+
+
+def _training(setup: Setup, recipe: Recipe, regime: Regime) -> dict[str, Any]:
+    return {name: value for name, value in asdict(recipe).items() if name != "z_shape"} | {
+        "stimuli": setup.bank.source.get("stimuli"),
+        "training_images": len(setup.selection.train_rows),
+        "trained_on": setup.selection.train_key,
         "seed": regime.seed,
         "intensity": regime.intensity,
         "images": regime.images,
@@ -83,18 +98,12 @@ def _about(setup: Setup, recipe: Recipe, regime: Regime) -> dict[str, Any]:
     }
 
 
-def _about_modules(
-    mechanism: Mechanism,
-    shapes: Sequence[Shape],
-    layers: Sequence[str],
-    trained: Trained,
-    seed: int,
-) -> dict[str, Any]:
+def _untrained_z(setup: Setup, regime: Regime, chosen: CategorySet) -> np.ndarray | float:
+    if setup.source.is_fast:
+        return 1
     from vizattn_core.attention.method import AttentionNetwork
 
-    untrained = AttentionNetwork(mechanism.build(shapes, seed), [])
-    return {
-        "parameters": mechanism.parameters(shapes, layers),
-        "moved": float(np.abs(trained.z - untrained.weights().z).max()),
-        "signature": None if mechanism.is_built_in else mechanism.signature(shapes),
-    }
+    mechanisms = setup.source.mechanism.build(
+        setup.source.shapes, regime.task(setup.selection, chosen).seed
+    )
+    return AttentionNetwork(mechanisms, []).weights().z
