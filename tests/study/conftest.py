@@ -79,9 +79,11 @@ def by_hand(resnet):
             )
             for layer, edit in edits.items()
         ]
-        outputs = resnet(torch.stack([study.transform(image) for image in images]))
-        for hook in hooks:
-            hook.remove()
+        try:
+            outputs = resnet(torch.stack([study.transform(image) for image in images]))
+        finally:
+            for hook in hooks:
+                hook.remove()
         return outputs[:, [ImageNetInfo().label_names().index(id) for id in study.categories.ids]]
 
     return logits

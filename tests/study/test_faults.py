@@ -14,7 +14,8 @@ from vizattn_core import VizattnError
 from vizattn_core.data import assemble
 
 RUN = """
-import json, sys
+import json, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core import Study, load_settings
 from vizattn_core.data import assemble
 assemble.SHARD_IMAGES = 2
