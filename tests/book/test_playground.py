@@ -96,7 +96,7 @@ def own_form(make_study, make_photos, tmp_path, monkeypatch):
     photos = make_photos(tmp_path / "own", ["<b>a", "b, c", "d&e"], train=14, test=6)
 
     def own_form(**settings):
-        study = make_study(data=photos, **{"attention": "channel"} | settings)
+        study = make_study(data=photos, attention="channel").with_settings(**settings)
         return study, page_form(study, [], Chapter("playground", {"out": tmp_path}))
 
     return own_form
@@ -139,10 +139,22 @@ def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, 
         assert shown[name] == pytest.approx(getattr(trained, name), abs=2e-3), name
 
 
+class Shift(torch.nn.Module):
+    """A user's own mechanism, which leaves the setting `attention` as it was."""
+
+    def __init__(self, shape):
+        super().__init__()
+        self.shift = torch.nn.Parameter(torch.zeros(shape[-1]))
+
+    def forward(self, h):
+        return h + self.shift
+
+
 @pytest.mark.parametrize(
     ("settings", "limits", "reason"),
     [
         ({"attention": "element"}, {}, "not one weight a channel"),
+        ({"attention": Shift}, {}, "not one weight a channel"),
         ({"layer": "layer3"}, {}, "more than an average"),
         ({}, {"MAX_WEIGHTS": 10}, "head is too large"),
         ({}, {"MAX_BYTES": 100}, "features are too large"),

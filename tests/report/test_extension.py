@@ -1,5 +1,6 @@
 """From a run's folder to pages, without Sphinx."""
 
+import re
 from pathlib import Path
 
 import nbformat
@@ -98,3 +99,13 @@ def test_a_traceback_is_not_published(finish):
     crash = new_output("error", ename="KeyError", evalue="x", traceback=[])
     with pytest.raises(VizattnError, match="size failed with KeyError"):
         notebooks.page(finish("size", [crash]), "size", "")
+
+
+def test_no_citation_is_plain_text():
+    texts = {path.name: path.read_text("utf-8") for path in ROOT.glob("book/*.md")}
+    for path in ROOT.glob("notebooks/*.ipynb"):
+        cells = nbformat.read(path, as_version=4).cells
+        texts[path.name] = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    citation = r"(?:[A-Z][a-zé]+|et al\.)\s\(?(?:19|20)\d\d[);]"
+    plain = {name: found for name, text in texts.items() if (found := re.findall(citation, text))}
+    assert plain == {}

@@ -65,7 +65,7 @@ def reduce_study(study: Study) -> Reduced:
 
 
 def _read_out(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    if study.settings.attention != "channel":
+    if study.attention != "channel" or not study.source.mechanism.is_built_in:
         raise NotApplicableError("This run's attention is not one weight a channel.")
     head = study.frozen.head
     if not head.pools:
