@@ -93,7 +93,7 @@ def remainder(fits: Mapping[tuple[str, str], Fit], y: str, beside: str) -> list[
     """Each property's fit of `y` over that of `beside`. `fits` are by (property, outcome)."""
     found = [figures.fitted(f, x, fits[x, beside]) for (x, one), f in fits.items() if one == y]
     style.share_y(found)
-    return found
+    return [figure.update_yaxes(title_text=figures.title(beside)) for figure in found]
 
 
 def slope_table(fits: Mapping[tuple[str, str], Fit]) -> pd.DataFrame:
@@ -133,8 +133,9 @@ def verdict(leads: Differences) -> str:
     with_more = verdicts.by_sign(more, "still leads", "falls behind", "has no clear lead")
     further = verdicts.by_sign(tuned, "helps", "does harm", "makes no clear difference")
     return (
-        f"Given equally many images, attention tuned to the set {_over_equal(equal)}. If that"
-        f" rival may learn from all the images, the set's own {with_more}, and fine-tuning"
+        f"With all restricted, and given equally many images, attention tuned to the set"
+        f" {_over_equal(equal)}. If that rival may"
+        f" learn from all the images, the set's own {with_more}, and fine-tuning"
         f" the rival on the set {further}."
     )
 

@@ -34,6 +34,7 @@ def fitted(
     """The fit's sets, line and 95% band against `x`. `beside` is a second fit, drawn dashed."""
     meaning = meaning or (x if x in style.COLORS else "attention")
     figure = _axes(x, fit.outcome, showlegend=beside is not None, **layout)
+    figure.update_yaxes(rangemode="tozero")
     names = ["", ""]
     if beside is not None and beside.outcome != fit.outcome:
         names = [title(one.outcome).lower() for one in (fit, beside)]

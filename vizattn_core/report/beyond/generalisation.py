@@ -16,6 +16,7 @@ from vizattn_core.report.statements import STEPS
 if TYPE_CHECKING:
     from vizattn_core.study.runs import Run
 
+CORRELATION = verdicts.Units(name=" as a correlation")
 __getattr__ = forward("GeneralisationReport")
 
 
@@ -65,7 +66,7 @@ def agreement(table: pd.DataFrame) -> str:
     lines = []
     for name, rows in table[table.run != THESIS].groupby("property", sort=False):
         sign, scale = direction(rows), 100 * STEPS[str(name)][0]
-        units = verdicts.PLAIN if "standardised" in rows else verdicts.Units(scale, 1, " points")
+        units = CORRELATION if "standardised" in rows else verdicts.Units(scale, 1, " points")
         unclear = [
             f"{prose.plain(row.run)} ({estimates.at_most(Estimate(0, row.low, row.high), units)})"
             for _, row in rows[sign == 0].iterrows()

@@ -73,10 +73,12 @@ def explanation(table: pd.DataFrame, terms: str) -> str:
     if not (share := _share(table, terms)):
         return "This needs more concepts than there are here, and ones that differ in their gain."
     odd = table[table.unexpected].set_index("set").surprise.sort_values(key=abs, ascending=False)
-    which = f": {_named(odd)}, in points beyond the expected gain" if len(odd) else ""
+    if odd.empty:
+        return f"{share} No concept lies outside its 95% interval."
     return (
-        f"{share} Luck alone would put about {(1 - LEVEL) * len(table):.0f} of {len(table)} outside"
-        f" their 95% intervals, and it is {len(odd) or 'none'} here{which}."
+        f"{share} Outside their intervals, by so many points, are {_named(odd)}. That is no"
+        f" discovery by itself: of {len(table)} concepts, about {(1 - LEVEL) * len(table):.0f} would"
+        " be, whatever they meant."
     )
 
 

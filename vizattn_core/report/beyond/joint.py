@@ -84,7 +84,12 @@ def regression(gain: Fit, left: Fit) -> list[str]:
     return [
         f"In a typical set, with the others held fixed, {_trends(gain)}.",
         "\n".join(lines),
-        f"Once both attention and the baseline are restricted to the set, {_trends(left)}.",
+        f"Once both attention and the baseline are restricted to the set, {_trends(left)}."
+        + "".join(
+            f" For {one.step} of {one.name}, it changes by {verdicts.amount(one.estimate, FINE)}."
+            for one in estimates.slopes(left)
+            if verdicts.is_clear(one.estimate)
+        ),
     ]
 
 

@@ -119,11 +119,13 @@ def room_figure(curved: Fit) -> go.Figure:
     """The gain against difficulty, under the line that it cannot pass."""
     ends = [0, curved.rows.difficulty.max()]
     figure = figures.fitted(curved, "difficulty").update_layout(showlegend=True)
+    figure.update_traces(marker={"size": 5, "opacity": 0.5})
     return figures.add_line(figure, ends, ends, "baseline", "the ceiling", "dash")
 
 
 def share_figure(held: Fit, alone: Fit | None = None, title: str = "") -> go.Figure:
     figure = figures.fitted(held, "difficulty", alone, title=title)
+    figure.update_traces(marker={"size": 5, "opacity": 0.5})
     low = min(0, held.rows[held.outcome].min())
     return figure.update_yaxes(range=[low, 1.05], tickformat=".0%")
 
