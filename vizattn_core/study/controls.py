@@ -130,8 +130,8 @@ class Controls:
             found[str(kind)] = logits.argmax(1).numpy()
         rng = np.random.default_rng(study.selection.task(chosen, study.settings.seed).seed)
         shuffled = np.concatenate([rng.permutation(one.ravel()) for one in network.state.values()])
-        logits = study.logits(replace(network, z=shuffled.reshape(network.z.shape)))
-        found["shuffled"] = logits.argmax(1)
+        mixed = replace(network, z=shuffled.reshape(network.z.shape))
+        found["shuffled"] = study.logits(mixed).argmax(1)
         found["everything"] = self._everything_logits.argmax(1)
         found["everything_masked"] = restricted(self._everything_logits, chosen.members)
         return {name: answers.astype(np.int32) for name, answers in found.items()}

@@ -134,9 +134,8 @@ def verdict(leads: Differences) -> str:
     further = verdicts.by_sign(tuned, "helps", "does harm", "makes no clear difference")
     return (
         f"With all restricted, and given equally many images, attention tuned to the set"
-        f" {_over_equal(equal)}. If that rival may"
-        f" learn from all the images, the set's own {with_more}, and fine-tuning"
-        f" the rival on the set {further}."
+        f" {_over_equal(equal)}. If that rival may learn from all the images, the set's own"
+        f" {with_more}, and fine-tuning the rival on the set {further}."
     )
 
 

@@ -77,8 +77,8 @@ def explanation(table: pd.DataFrame, terms: str) -> str:
         return f"{share} No concept lies outside its 95% interval."
     return (
         f"{share} Outside their intervals, by so many points, are {_named(odd)}. That is no"
-        f" discovery by itself: of {len(table)} concepts, about {(1 - LEVEL) * len(table):.0f} would"
-        " be, whatever they meant."
+        f" discovery by itself: of {len(table)} concepts, about {(1 - LEVEL) * len(table):.0f}"
+        " would be, whatever they meant."
     )
 
 
