@@ -62,7 +62,7 @@ CLAIMS = {
         "shadow < kept.neighbours_kept.min()",
     ],
     "summary": [
-        "pooled.rsquared > 0.8"
+        "pooled.rsquared > 0.9"
         " and all(slope(pooled, n) * slope(f, n) > 0 for n, f in fits.items())",
         "(natural.delta_in - natural.predicted).abs().max() < 0.1"
         " and natural.delta_in.argmax() == natural.predicted.argmax()",

@@ -94,9 +94,8 @@ def beside_thesis(name: str, fit: Fit) -> str:
     if least <= abs(printed) + ROUNDING and most >= abs(printed) - ROUNDING:
         return f"{quoted} This run finds the same direction, and its interval holds that value."
     ratio = prose.interval(least / (abs(printed) + ROUNDING), most / (abs(printed) - ROUNDING), 1)
-    return (
-        f"{quoted} This run finds the same direction, and its interval is {ratio} times as steep."
-    )
+    steeper = f"by its interval, the slope is {ratio} times as steep"
+    return f"{quoted} This run finds the same direction: {steeper}."
 
 
 def line_caption(name: str, fit: Fit) -> str:
