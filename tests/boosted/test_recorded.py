@@ -3,11 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from vizattn_core.boosted import results as stored
 from vizattn_core.boosted.chapters import caption_map_results, sweep_results
 from vizattn_core.boosted.settings import CaptionMapSettings, Recipe, SweepSettings
+from vizattn_core.boosted.uncertainty import intervals, leads
 from vizattn_core.errors import VizattnError
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -34,8 +36,17 @@ def test_the_recorded_sweep_is_the_default_one():
     runs = results.table["epsilon"].fillna(0).value_counts()
     assert set(runs.index) == {0, *SweepSettings().epsilons} and runs[0] == runs[math.e] == 3
     assert Recipe().model_dump().items() <= results.settings.model_dump().items()
-    means = results.parts["intervals"].query("metric == 'cider'").set_index("epsilon")["mean"]
-    assert means[math.e] == pytest.approx(results.table.groupby("epsilon")["cider"].mean()[math.e])
+
+
+def test_the_recorded_intervals_follow_from_the_recorded_scores():
+    results = sweep_results(SweepSettings())
+    runs, images = results.table, results.parts["images"]
+    means = images.groupby(["epsilon", "seed"], dropna=False)["cider"].mean()
+    assert means.tolist() == pytest.approx(runs["cider"].tolist(), abs=1e-5)
+    for compute in (intervals, leads):
+        recorded = results.parts[compute.__name__].query("metric == 'cider'")
+        again = compute(runs, images, ["cider"])
+        pd.testing.assert_frame_equal(again, recorded.reset_index(drop=True))
 
 
 def test_recorded_results_hold_none_of_the_data():

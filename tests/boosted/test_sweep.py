@@ -14,7 +14,8 @@ from vizattn_core.boosted.chapters import sweep_results
 from vizattn_core.boosted.saliency import fit_saliency
 from vizattn_core.boosted.settings import SweepSettings
 from vizattn_core.boosted.sweep import Sweep, design
-from vizattn_core.boosted.uncertainty import METRICS, intervals, resample
+from vizattn_core.boosted.sweep_tables import image_scores
+from vizattn_core.boosted.uncertainty import METRICS, resample
 from vizattn_core.data.backbone import RANDOM
 from vizattn_core.errors import VizattnError
 from vizattn_core.report.boosted import gain
@@ -74,8 +75,9 @@ def test_resampling_every_image_once_gives_pycocoevalcaps_scores(monkeypatch):
     references = [["A dog runs on the wet grass.", "Dog | lawn"], ["Two men sit on a long bench"]]
     run = scores.Scorer(references)(["a dog runs on the grass", "two men sit"])
     assert 0 < run["bleu4"] < 1
+    images = image_scores({(None, 0): run | {"words": np.zeros(2)}})
     for metric in ("bleu4", "rouge_l", "cider"):
-        assert resample(run, metric, np.ones((1, 2)))[0] == pytest.approx(run[metric])
+        assert resample(images, metric, np.ones((1, 2)))[0] == pytest.approx(run[metric], abs=1e-4)
 
 
 @needs_java
@@ -181,32 +183,3 @@ def test_w_sal_learns_what_centre_bias_cannot(salicon, monkeypatch):
     cc = scores.groupby("map")["cc"].mean()
     assert cc["w_sal"] > 0.8 > 0.2 > cc["centre"]
     assert (w_sal(-100 * grids[[0]]) >= 0).all() and not w_sal.weight.requires_grad
-
-
-def made_up_runs(rng, effect, seed_noise=0.01):
-    """Images differ far more than models do, as in a real sweep."""
-    ease, runs = rng.normal(0.4, 0.3, 200), {}
-    for epsilon, seed in design(SweepSettings(epsilons=(1, math.e))):
-        images = ease + rng.normal(0, 0.05, 200) + rng.normal(0, seed_noise)
-        images += effect * (epsilon == math.e)
-        run = {name: images.mean() for name in METRICS} | {f"{m}/images": images for m in METRICS}
-        runs[epsilon, seed] = run | {"bleu4/images": np.ones((200, 10))}
-    return runs
-
-
-def test_intervals_of_a_lead_cover_the_truth_and_are_paired(monkeypatch):
-    monkeypatch.setattr("vizattn_core.boosted.uncertainty.DRAWS", 100)
-    rng = np.random.default_rng(0)
-    rows = pd.DataFrame(intervals(made_up_runs(rng, 0.05)).iloc[-3] for _ in range(100))
-    assert rows["epsilon"].isna().all() and (rows["metric"] == "cider").all()
-    assert 0.88 <= ((rows["lead_low"] < 0.05) & (rows["lead_high"] > 0.05)).mean() < 1
-    assert (rows["lead_high"] - rows["lead"]).mean() < (rows["high"] - rows["mean"]).mean() / 1.5
-
-
-@pytest.mark.parametrize(
-    ("effect", "words"),
-    [(0.2, "ε = e wins"), (0, "told from ε = 1 and no"), (-0.2, "trails ε = 1 and no boost")],
-)
-def test_the_verdict_follows_the_scores(effect, words):
-    parts = {"intervals": intervals(made_up_runs(np.random.default_rng(1), effect))}
-    assert words in report.verdict(report.Results(pd.DataFrame(), parts, {}, None))

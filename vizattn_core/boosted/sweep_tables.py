@@ -1,6 +1,6 @@
 """Runs a sweep, and turns it into the tables of its chapter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from vizattn_core.boosted.pictures import photo_uri
 from vizattn_core.boosted.results import Results
 from vizattn_core.boosted.settings import SweepSettings
 from vizattn_core.boosted.sweep import EXAMPLES, Sweep, design
-from vizattn_core.boosted.uncertainty import METRICS, Runs, intervals
+from vizattn_core.boosted.uncertainty import COUNTS, METRICS, intervals, leads
+from vizattn_core.storage import Arrays
 from vizattn_core.timing import hardware
 
 QUANTILES = (np.arange(200) + 0.5) / 200  # an even sample of a distribution
+Runs = Mapping[tuple[float | None, int], Arrays]  # by ε and seed; None is no boost
 
 
 def run_sweep(settings: SweepSettings, on_run: Callable[[pd.DataFrame], object]) -> Results:
@@ -25,8 +27,11 @@ def run_sweep(settings: SweepSettings, on_run: Callable[[pd.DataFrame], object])
 
     saliency, examples = sweep.saliency(), sweep.splits["test"][:EXAMPLES]
     names = [image.photo.name for image in examples]
+    scores, images = _scores(runs), image_scores(runs)
     parts = {
-        "intervals": intervals(runs),
+        "intervals": intervals(scores, images),
+        "leads": leads(scores, images),
+        "images": images,
         "training": _training(runs),
         "saliency": summarise(sweep.saliency_scores, "w_sal"),
         "quantiles": pd.DataFrame({"saliency": np.quantile(saliency, QUANTILES).round(5)}),
@@ -57,7 +62,7 @@ def run_sweep(settings: SweepSettings, on_run: Callable[[pd.DataFrame], object])
         image.photo.name: {"photo": photo_uri(image.photo), "captions": image.captions}
         for image in examples
     }
-    return Results(_scores(runs), parts, facts, settings, originals=originals)
+    return Results(scores, parts, facts, settings, originals=originals)
 
 
 def _scores(runs: Runs) -> pd.DataFrame:
@@ -66,6 +71,18 @@ def _scores(runs: Runs) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=["epsilon", "seed", *METRICS]).astype({"epsilon": float})
     return table.sort_values(["epsilon", "seed"], ignore_index=True)
+
+
+def image_scores(runs: Runs) -> pd.DataFrame:
+    """A row for each run and test image, which is numbered in the order of the file names."""
+    tables = []
+    for (epsilon, seed), run in runs.items():
+        table = pd.DataFrame({"epsilon": epsilon, "seed": seed, "image": range(len(run["words"]))})
+        for metric in METRICS[1:]:
+            table[metric] = run[f"{metric}/images"].round(4)
+        table[list(COUNTS)] = run["bleu4/images"].astype(int)  # BLEU is no mean over images
+        tables.append(table.astype({"epsilon": float}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _training(runs: Runs) -> pd.DataFrame:

@@ -1,18 +1,20 @@
 """The sweep's scores: the supplement's Figure 1, its claims, and captions word by word."""
 
 import math
+from collections import defaultdict
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from vizattn_core.boosted.results import Results
-from vizattn_core.report import prose, style
+from vizattn_core.report import prose, style, verdicts
 from vizattn_core.report.boosted import common
-from vizattn_core.report.boosted.common import LABELS, lead, standing
+from vizattn_core.report.boosted.common import LABELS
 from vizattn_core.report.boosted.gain import NO_BOOST, as_grid, name
 from vizattn_core.report.widget import Widget
 
 TARGET = {"bleu4": 0.15, "cider": 0.35}  # under these, a comparison of captioners means little
+CIDER = verdicts.Units(digits=3)
 
 
 def _intervals(results: Results) -> pd.DataFrame:
@@ -28,16 +30,31 @@ def _setting(label: str) -> str:
     return label if label == NO_BOOST else f"ε = {label}"
 
 
+def _leads(results: Results, of: str, metric: str = "cider") -> dict[str, verdicts.Interval]:
+    """One setting's lead over each of the others, on the seeds that the two share."""
+    table = results.parts["leads"]
+    rows = table[(table["epsilon"].map(name) == of) & (table["metric"] == metric)]
+    return {name(row.over): (row.lead, row.low, row.high) for row in rows.itertuples()}
+
+
+def _winner(results: Results, metric: str = "cider") -> str | None:
+    """The setting that clearly beats every other, if there is one."""
+    labels = _cider(results).index
+    return next((x for x in labels if not verdicts.contenders(_leads(results, x, metric))), None)
+
+
 def show_quality(results: Results) -> None:
-    best, floor = results.table.loc[results.table["cider"].idxmax()], results.facts["mismatched"]
-    images, reached = results.facts["images"], all(best[m] >= bar for m, bar in TARGET.items())
+    # The model whose captions were shuffled. The best of all runs would flatter the rest.
+    plain = results.table[results.table["epsilon"].isna()].sort_values("seed").iloc[0]
+    images, floor = results.facts["images"], results.facts["mismatched"]
+    reached = all(plain[metric] >= bar for metric, bar in TARGET.items())
     prose.say(
         f"We trained {prose.count(len(results.table), 'captioner')} on {images['train']:,} photos,",
         f"kept each at its epoch of least loss on {images['dev']:,} others, and scored it on",
-        f"{images['test']:,} more. The best reaches **BLEU-4 {best.bleu4:.3f}** and",
-        f"**CIDEr {best.cider:.3f}**, which {'clears' if reached else 'misses'} our bar of",
+        f"{images['test']:,} more. The first, with no boost, reaches **BLEU-4 {plain.bleu4:.3f}**",
+        f"and **CIDEr {plain.cider:.3f}**, which {'clears' if reached else 'misses'} our bar of",
         f"{TARGET['bleu4']} and {TARGET['cider']} for a comparison worth making. To see how much",
-        "of that comes from looking, we shuffled one model's captions among the photos: they then",
+        "of that comes from looking, we shuffled its captions among the photos: they then",
         f"score {floor['bleu4']:.3f} and {floor['cider']:.3f}.",
     )
     if not reached:
@@ -87,64 +104,80 @@ def show_leads(results: Results) -> None:
         marker=style.marker("attention", 9),
         hoverinfo="x+y",
     )
-    caption = "Right of zero, ε = e scores higher. A lead is clear if its 95% interval misses zero."
+    caption = (
+        "Right of zero, ε = e scores higher. Each lead compares runs of the same seed on the same "
+        "photos, and is clear if its 95% interval misses zero."
+    )
     style.show(figure.update_yaxes(autorange="reversed", ticklabelstandoff=6), caption=caption)
 
 
 def verdict(results: Results) -> str:
     """Whether ε = e wins on CIDEr, which needs a clear lead over every other setting."""
-    rows = _cider(results)
-    if "e" not in rows.index:
-        return f"ε = e was not run; {_setting(rows['mean'].idxmax())} has the highest CIDEr"
-    standings = rows.drop("e").apply(standing, axis=1)
-    if (standings == "better than").all():
+    leads, winner = _leads(results, "e"), _winner(results)
+    if not leads:
+        who = _setting(winner) if winner else "no setting"
+        return f"ε = e was not run, and {who} clearly beats all the others on CIDEr"
+    if winner == "e":
         return "ε = e wins: its CIDEr is clearly above that of every other setting"
-    verbs = {
-        "worse than": "clearly trails",
-        "better than": "clearly beats",
-        "not clearly different from": "cannot be told from",
-    }
+    verbs = ("clearly beats", "clearly trails", "cannot be told from")
+    said = {label: verdicts.by_sign(lead, *verbs) for label, lead in leads.items()}
     clauses = [
-        f"{verb} {prose.listing(map(_setting, standings.index[standings == kind]))}"
-        for kind, verb in verbs.items()
-        if (standings == kind).any()
+        f"{verb} {prose.listing(_setting(label) for label in said if said[label] == verb)}"
+        for verb in verbs
+        if verb in said.values()
     ]
-    return f"ε = e does not win outright: on CIDEr it {', and '.join(clauses)}"
+    gaps = [verdicts.largest_open(lead) for lead in leads.values() if not verdicts.is_clear(lead)]
+    doubt = f" (gaps of up to {max(gaps):.3f} stay open)" if gaps else ""
+    return f"ε = e does not win outright: on CIDEr it {', and '.join(clauses)}{doubt}"
+
+
+def _against(results: Results, first: str, second: str) -> str:
+    lead = _leads(results, first)[second]
+    verb = verdicts.by_sign(lead, "beats", "trails", "cannot be told from")
+    evidence = verdicts.evidence(lead, CIDER)
+    return f"{_setting(first)} {verb} {_setting(second)}: its lead is {evidence}."
+
+
+def _best_on_each_metric(results: Results) -> str:
+    won = defaultdict(list)
+    for metric in results.parts["leads"]["metric"].unique():
+        won[_winner(results, metric)].append(LABELS[metric])
+    return "; ".join(
+        f"{_setting(winner)} clearly beats all the others on {prose.listing(metrics)}"
+        if winner
+        else f"no setting clearly beats all the others on {prose.listing(metrics, 'or')}"
+        for winner, metrics in won.items()
+    )
+
+
+def _trend(results: Results) -> str:
+    """The supplement's fall from e to e² to e⁴, which is steady only if each step is clear."""
+    steps = [_leads(results, "e")["e²"], _leads(results, "e²")["e⁴"]]
+    if all(low > 0 for _, low, _ in steps):
+        return "clearly falls at both steps"
+    whole = _leads(results, "e")["e⁴"]
+    rises, _, unclear = verdicts.TREND
+    return verdicts.by_sign(whole, "falls, but not clearly at both steps", rises, unclear)
 
 
 def claims(results: Results) -> list[str]:
     """Each claim of the supplement that this sweep can test, with what it found."""
-    rows, cider = _intervals(results), _cider(results)
-    best = rows.loc[rows.groupby("metric", sort=False)["mean"].idxmax()]
-    winners = (
-        f"{_setting(label)} on {prose.listing(same['metric'].map(LABELS))}"
-        for label, same in best.groupby("name", sort=False)
-    )
-    found = [
-        f"*ε = e is best on every metric.* Here the highest mean goes to {'; '.join(winners)}."
-    ]
-
-    def against(*labels: str) -> str:
-        return ", and ".join(
-            f"{standing(cider.loc[label])} {_setting(label)}, with a lead of "
-            + lead(cider.loc[label], 3)
-            for label in labels
-        )
-
-    if {"e", "0.001", "1"} <= set(cider.index):
+    others = set(_leads(results, "e"))
+    found = [f"*ε = e is best on every metric.* Here {_best_on_each_metric(results)}."]
+    if {"0.001", "1"} <= others:
         found.append(
-            "*Without the original features (ε = 0.001 or 1), CIDEr is much worse.* "
-            f"Here ε = e is {against('0.001', '1')}."
+            "*Without the original features (ε = 0.001 or 1), CIDEr is much worse.* Here "
+            f"{_against(results, 'e', '0.001')} And {_against(results, 'e', '1')}"
         )
-    if {"e", "e²", "e⁴"} <= set(cider.index):
-        means = cider["mean"][["e", "e²", "e⁴"]]
-        falls = "falls" if means.is_monotonic_decreasing else "does not fall"
+    if {"e²", "e⁴"} <= others:
         found.append(
-            f"*Scores fall steadily from e to e⁴.* Here CIDEr {falls} at each step "
-            f"({', '.join(f'{mean:.3f}' for mean in means)}), and ε = e is {against('e⁴')}."
+            f"*Scores fall steadily from e to e⁴.* Here CIDEr {_trend(results)}. From end to end, "
+            + _against(results, "e", "e⁴")
         )
-    if "e" in cider.index:
-        found.append(f"*The boost is essential.* Here, on CIDEr, ε = e is {against(NO_BOOST)}.")
+    if others:
+        found.append(
+            f"*The boost is essential.* Here, on CIDEr, {_against(results, 'e', NO_BOOST)}"
+        )
     return found
 
 
@@ -154,15 +187,21 @@ def show_verdict(results: Results) -> None:
     cider = _cider(results)
     if cider["runs"].max() == 1:
         prose.warn("No setting has a second seed, so the intervals leave out chance in training.")
-    elif "e" in cider.index:
-        plain = cider.loc[NO_BOOST]
-        prose.say(
-            f"The seed alone moves CIDEr with a standard deviation of {plain.seed_sd:.3f}. A true",
-            "difference between ε = e and no boost of less than about",
-            f"{plain.lead_high - plain.lead:.3f}, or",
-            f"{prose.percent((plain.lead_high - plain.lead) / plain['mean'])} of the score, would",
-            "more often than not be missed by this sweep.",
+        return
+    plain, lone = cider.loc[NO_BOOST], list(cider.index[cider["runs"] == 1])
+    sentences = [f"The seed alone moves CIDEr with a standard deviation of {plain.seed_sd:.3f}."]
+    if plain.lead_low <= 0 < plain.lead_high:
+        sentences.append(
+            f"The sweep rules out that the boost adds more than {plain.lead_high:.3f}, which is "
+            f"{prose.percent(plain.lead_high / plain['mean'])} of the score."
         )
+    if lone:
+        sentences.append(
+            f"There is only one run for {prose.listing(map(_setting, lone))}. It is compared with "
+            "the run of the same seed, and borrows its allowance for chance in training from the "
+            "settings that were repeated."
+        )
+    prose.say(*sentences)
 
 
 def show_runs(results: Results) -> None:
