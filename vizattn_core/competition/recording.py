@@ -98,7 +98,7 @@ class Recording:
     def check(self, resamples: int = 500) -> Conditions | None:
         """A row a set, with columns such as `real_none` and `composed_none`, if it was made."""
         answers = self.answers[self.answers.stimulus.isin(CHECK)]
-        if answers.empty:
+        if answers.stimulus.nunique() < len(CHECK):
             return None
         named = answers.assign(mechanism=answers.stimulus + "_" + answers.mechanism)
         return self._conditions(named, [], resamples)

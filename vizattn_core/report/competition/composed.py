@@ -119,6 +119,11 @@ def beside_people(averaging: Estimate, late: Estimate, items: int) -> str:
     )
 
 
+def varied_mean(varied: Scores) -> str:
+    benefit = verdicts.evidence(varied.mean(BENEFIT))
+    return f"Over these {len(varied.table)} sets, the mean benefit is {benefit}."
+
+
 def trends(fit: Fit, what: str) -> str:
     """`what` is the fit's outcome, in words."""
     found = estimates.slopes(fit)

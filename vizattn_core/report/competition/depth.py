@@ -1,0 +1,189 @@
+"""The sentences and tables of the chapter `depth`, each worded from its interval."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from vizattn_core.analysis.resampling import Estimate
+from vizattn_core.analysis.scores import Fit, Scores
+from vizattn_core.competition.recording import Recording
+from vizattn_core.report import prose, verdicts
+from vizattn_core.report.beyond import estimates
+from vizattn_core.report.competition.figures import NAMES
+
+CUES = {"channel": "the trained z", "tuning": "the untrained z", "location": "gain at a place"}
+# Lindsay and Miller (2018), below their Figure 3: points gained at VGG16's last convolution.
+PUBLISHED = {"array": 22.8, "blend": 18.8}
+
+
+def show_source(results: Recording) -> None:
+    facts = results.facts
+    if results.recorded:
+        text = (
+            f"Every result below was computed on {results.recorded} by this command, whatever this"
+            " run's settings. Run it with the photos to compute them again."
+        )
+    else:
+        text = "Every result below was computed from the photos, reusing any stored work."
+    prose.source("recorded" if results.recorded else "computed", text, facts["command"])
+    if not facts["finished"]:
+        prose.warn("That run was stopped early. Only the steps that it finished are shown.")
+    prose.warn(*facts["notes"])
+
+
+def design(facts: Mapping[str, Any]) -> str:
+    members = next(iter(facts["members"].values()))
+    tests = sum(facts["test_counts"][member] for member in members)
+    return (
+        f"Training below the last layer is slow, so the design is small: {len(facts['members'])}"
+        f" sets of {len(members)} categories, and for the first set {facts['train']} training,"
+        f" {facts['validation']} validation and {tests} test displays of each kind. Each stage of"
+        f" training has at most {prose.count(facts['epochs'], 'epoch')}, in batches of"
+        f" {facts['batch_size']}. The model is {prose.plain(facts['backbone'])} in"
+        f" {facts['precision']}, and a whole display is {facts['image_size']} px wide, so an item of"
+        " an array has half that."
+    )
+
+
+def accuracies(scores: Scores) -> pd.DataFrame:
+    """The mean over sets of each condition."""
+    columns = [name for name in [*NAMES, "location_valid"] if name in scores.table]
+    columns = [name for name in columns if name != "location"]  # here, that is a benefit
+    table = scores.table.sort_values("depth", kind="stable")
+    found = table.groupby(["stimulus", "layer"], sort=False)[columns].mean()
+    ordered = found.loc[scores.table.stimulus.unique()].reset_index()
+    return ordered.rename(columns=lambda name: name.replace("_", ", "))
+
+
+def by_layer(scores: Scores, expression: str, rows: pd.DataFrame) -> dict[str, Estimate]:
+    """From the earliest layer to the last, and then all at once."""
+    layers = rows.sort_values("depth", kind="stable").groupby("layer", sort=False)
+    return {str(layer): scores.mean(expression, some) for layer, some in layers}
+
+
+def kinds(rows: pd.DataFrame) -> str:
+    """As "arrays and blends"."""
+    return prose.listing(f"{name}s" for name in rows.stimulus.unique())
+
+
+def _last(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.depth == rows.depth.max()]
+
+
+def with_depth(scores: Scores, fit: Fit, where: str) -> str:
+    """`fit` is of a benefit on `depth`."""
+    called, last = CUES.get(fit.outcome, f"“{fit.outcome}”"), _last(fit.rows)
+    if last.empty:
+        return ""
+    slope, layer = fit.slope("depth"), prose.plain(last.layer.iloc[0])
+    return (
+        f"On {where}, the benefit of {called} after {layer} is"
+        f" {verdicts.evidence(scores.mean(fit.outcome, last))}. It {estimates.trend(slope)} with"
+        f" depth: for each step, {verdicts.evidence(slope)}."
+    )
+
+
+def all_at_once(scores: Scores, names: Sequence[str], rows: pd.DataFrame) -> str:
+    """Attention at every layer, against the last alone."""
+    every = rows[rows.layer == "all"]
+    pairs = pd.concat([every, _last(rows[rows.stimulus.isin(every.stimulus)])])
+    if every.empty:
+        return ""
+    pairs = pairs.assign(everywhere=1.0 * (pairs.layer == "all"))
+    parts = []
+    for name in names:
+        lead = scores.ols(f"{name}_valid ~ everywhere", pairs).slope("everywhere")
+        parts.append(
+            f"for {CUES[name]}, {verdicts.claim(lead, 'better', 'worse', 'not clearly different')}"
+        )
+    return (
+        f"Against the last layer alone, a valid cue at all the layers is, {'; and '.join(parts)}."
+    )
+
+
+def adaptation(scores: Scores, rows: pd.DataFrame) -> str:
+    """What a z that knows no set gains, and where."""
+    if rows.depth.nunique() < 2:
+        return ""
+    gain = "channel_neutral - none"
+    slope = scores.ols(f"{gain} ~ depth", rows).slope("depth")
+    layer, first = next(iter(by_layer(scores, gain, rows).items()))
+    return (
+        f"Under noise, the neutral z after {prose.plain(layer)} changes accuracy by"
+        f" {verdicts.amount(first)}, and that change {estimates.trend(slope)} with depth: for each"
+        f" step, {verdicts.evidence(slope)}."
+    )
+
+
+def beside_published(scores: Scores) -> pd.DataFrame:
+    """Untrained attention at the last layer, in points."""
+    rows = []
+    for stimulus, published in PUBLISHED.items():
+        if len(last := _last(scores.table[scores.table.stimulus == stimulus])):
+            ours = (
+                verdicts.amount(scores.mean(f"tuning_valid - {other}", last))
+                for other in ("none", "tuning_neutral")
+            )
+            rows.append((stimulus, f"+{published} points", *ours))
+    columns = ["Display", "As published, over none", "Here, over none", "Here, over neutral"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def conditions(check: Scores, kind: str) -> dict[str, Estimate]:
+    """The accuracy of each condition that has been run on both kinds of display."""
+    both = (name for name in NAMES if {f"real_{name}", f"composed_{name}"} <= set(check.table))
+    return {name: check.mean(f"{kind}_{name}") for name in both}
+
+
+def gaps(check: Scores) -> dict[str, Estimate]:
+    return {
+        name: check.mean(f"real_{name} - composed_{name}") for name in conditions(check, "real")
+    }
+
+
+def agreement(check: Scores) -> str:
+    if not (found := gaps(check)):
+        return ""
+    worst = max(found, key=lambda name: abs(found[name].value))
+    real, composed = (
+        pd.DataFrame(conditions(check, kind).values()).value for kind in ("real", "composed")
+    )
+    return (
+        f"Over {len(found)} conditions, accuracies on real arrays and on composed displays correlate"
+        f" at {prose.number(real.corr(composed))}. The widest gap is for {NAMES[worst]}, where real"
+        f" less composed is {verdicts.amount(found[worst])}."
+    )
+
+
+def contrasts(check: Scores, pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
+    """The quick chapter's claims, on each kind of display."""
+    rows = [
+        [f"{NAMES[a]} − {NAMES[b]}"]
+        + [verdicts.amount(check.mean(f"{kind}_{a} - {kind}_{b}")) for kind in ("composed", "real")]
+        for a, b in pairs
+        if {a, b} <= set(conditions(check, "real"))
+    ]
+    return pd.DataFrame(rows, columns=["Difference", "Composed", "Real"])
+
+
+def finding(results: Recording, scores: Scores, check: Scores | None) -> str:
+    table = scores.table
+    mixed, arrays = table[table.stimulus.isin(PUBLISHED)], table[table.stimulus == "array"]
+    z, place = scores.mean("channel", mixed), scores.mean("location", _last(arrays))
+    slopes = {
+        name: estimates.trend(scores.ols(f"{name} ~ depth", rows).slope("depth"))
+        for name, rows in {"channel": mixed, "tuning": mixed, "location": arrays}.items()
+    }
+    trends = prose.listing(f"{trend} for {CUES[name]}" for name, trend in slopes.items())
+    widest = max((abs(gap.value) for gap in gaps(check).values()), default=None) if check else None
+    return (
+        f"{'Recorded earlier: on' if results.recorded else 'On'} real {kinds(mixed)}, a valid cue's benefit"
+        f" to a trained z, averaged over depths, is {verdicts.amount(z)}. Gain at the target's place"
+        f" in the last layer gives {verdicts.amount(place)}. With depth, the benefit {trends}."
+        + (
+            f" Composed displays come within {prose.points(widest)} of real arrays."
+            if widest
+            else ""
+        )
+    )
