@@ -24,7 +24,11 @@ parts:
       - file: notebooks/hierarchy
       - file: notebooks/factors
       - file: notebooks/generalisation
-  - caption: "Part three: attention drawn by the image"
+  - caption: "Part three: when objects compete"
+    chapters:
+      - file: notebooks/competition
+      - file: notebooks/depth
+  - caption: "Part four: attention drawn by the image"
     chapters:
       - file: notebooks/caption_maps
       - file: notebooks/boosted

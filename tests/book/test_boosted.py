@@ -1,4 +1,4 @@
-"""Part three's controls, as a reader works them."""
+"""Part four's controls, as a reader works them."""
 
 import math
 

@@ -36,7 +36,7 @@ POOLS = [pool(24, 0), pool(12, 1), pool(50, 2)]
 
 def contest_of(items, sets=SETS, pools=POOLS):
     searches = [compose(one, pools, items, seed=0) for one in sets]
-    return Contest(searches, Head(MeanPool(), WEIGHT, torch.zeros(4)).stages(), [(4,)], RECIPE)
+    return Contest(searches, Head(MeanPool(), WEIGHT, torch.zeros(4)), [(4,)], RECIPE)
 
 
 def accuracies(contest, names=MECHANISMS):
@@ -93,7 +93,7 @@ def test_gain_at_a_place_falls_on_the_targets_part_of_the_grid():
 
     flat = contest_of(4)
     searches = [one.changed(as_grid) for one in flat.searches]
-    entry = mechanisms.place_gain(Contest(searches, flat.stages, [(4, 4, 4)], RECIPE), 4)
+    entry = mechanisms.place_gain(Contest(searches, flat.head, [(4, 4, 4)], RECIPE), 4)
     scenes, beta = flat.searches[0].test, entry.choices["valid"].value
     target = scenes.h[np.arange(len(scenes)), scenes.places]
     expected = (scenes.h.mean(1) + beta * target / 4) @ WEIGHT.numpy().T
@@ -109,7 +109,7 @@ def test_nothing_is_trained_or_chosen_on_test_displays():
     whole = contest_of(4)
     hidden = Scenes(unseen, np.zeros(1), np.zeros(1))
     searches = [Search(*one[:3], hidden, hidden) for one in whole.searches]
-    contest = Contest(searches, whole.stages, whole.shapes, Recipe(max_epochs=1))
+    contest = Contest(searches, whole.head, whole.shapes, Recipe(max_epochs=1))
     entries = [
         mechanisms.channel(contest),
         mechanisms.last_layer(contest),
@@ -123,10 +123,10 @@ def test_nothing_is_trained_or_chosen_on_test_displays():
 
 def test_a_valid_z_starts_from_the_shared_one_and_sees_only_its_sets_displays():
     contest = contest_of(4)
-    still = Learner(contest, contest.gains, 0.1, {"shared": 0.1, "valid": 0})
+    still = Learner(contest, Contest.gains, 0.1, {"shared": 0.1, "valid": 0})
     assert not np.allclose(still.shared.weights().z, 1)
     np.testing.assert_array_equal(still.valid()[1].weights().z, still.shared.weights().z)
-    first, second = Learner(contest, contest.gains, 0.1, {"shared": 0, "valid": 0.1}).valid()
+    first, second = Learner(contest, Contest.gains, 0.1, {"shared": 0, "valid": 0.1}).valid()
     assert first.weights().z[:2].min() > first.weights().z[2:].max()
     assert second.weights().z[2:].min() > second.weights().z[:2].max()
 

@@ -11,7 +11,7 @@ from vizattn_core.settings import Settings, load_settings
 from vizattn_core.settings.loading import DEFAULT_PROFILE
 from vizattn_core.settings.notebooks import declared_parameters, shipped_book
 
-PART_THREE = {"caption_maps", "boosted"}  # these study captions, and read no bank
+CAPTIONING = {"caption_maps", "boosted"}  # these study captions, and read no bank
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Pl
         name: {k: v for k, v in given.items() if k in settings_and_out | declared[name]}
         for name in names
     }
-    if "boosted" in chapters and chapters.keys() - PART_THREE:
+    if "boosted" in chapters and chapters.keys() - CAPTIONING:
         for name in SweepSettings.own_names:  # beside a study, these are the study's
             chapters["boosted"].pop(name, None)
     for name in sorted(given.keys() - set().union(*chapters.values())):
         print(f"Note: {name} has no effect on the notebooks of this run.", file=sys.stderr)
     out = Path(given.get("out") or Path("runs") / settings.profile).expanduser()
-    studies = [name for name in chapters if "profile" in declared[name] and name not in PART_THREE]
+    studies = [name for name in chapters if "profile" in declared[name] and name not in CAPTIONING]
     return Plan(book, out, settings, given, chapters, studies)

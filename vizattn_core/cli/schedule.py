@@ -12,24 +12,25 @@ THESIS = ("semantic", "difficulty", "size", "similarity")
 # The book's chapters, longest chain first, each with those whose stored work it would do again.
 # Nothing is known of any other notebook, so it always runs, alone and in its place.
 AFTER: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("size", "joint", "difficulty", "similarity", "semantic"), ()),
+    **dict.fromkeys(("size", "competition", "joint", "difficulty", "similarity", "semantic"), ()),
     "controls": THESIS,
     "own_study": ("difficulty",),
     **dict.fromkeys(("slopes", "factors", "hierarchy"), (*THESIS, "controls")),
     **dict.fromkeys(("intensity", "tsne", "playground", "generalisation", "browser"), THESIS),
     "summary": THESIS,
     "scratch": (),
+    "depth": (),
     "caption_maps": (),
     "boosted": (),
 }
-RECOMPUTED_BY = {"caption_maps": "coco_captions", "boosted": "caption_data"}
+RECOMPUTED_BY = {"depth": "data", "caption_maps": "coco_captions", "boosted": "caption_data"}
 MOST_JOBS = 4  # beyond that, the last long chapter would wait on its small share of the cores
 KERNEL_BYTES = 2e9  # with torch, the model and a batch
 BANK_COPIES = 3  # stored, as float32, and scaled by z
 
 
 def runs_alone(plan: Plan) -> set[str]:
-    """Notebooks of the user's own, and part three where it has data to work through."""
+    """Notebooks of the user's own, and recorded chapters that have data to work through."""
     given = read_profile(plan.parameters["profile"]) | plan.parameters
     recomputed = {name for name, parameter in RECOMPUTED_BY.items() if given.get(parameter)}
     return recomputed | (plan.chapters.keys() - AFTER.keys())

@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from vizattn_core.competition.design import Pool, compose, random_sets
-from vizattn_core.competition.field import MECHANISMS, run_field
+from vizattn_core.competition.field import MECHANISMS, TRAINED, run_field
 from vizattn_core.competition.outcomes import Outcome, together
 from vizattn_core.errors import NotApplicableError
 from vizattn_core.sets import CategorySet
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vizattn_core.competition.contest import Contest
 
 USUAL_ITEMS = 4
+PILOT_SETS = 5
 DISTRACTOR_SHARE = 0.25  # of the outside categories, where their likeness is varied
 
 
@@ -32,7 +33,7 @@ class Competition:
     """Displays from a study's bank. Its head must average over positions."""
 
     def __init__(
-        self, study: Study, sets: int = 20, items: Sequence[int] = (1, 2, 4, 9), redraws: int = 1
+        self, study: Study, sets: int = 20, items: Sequence[int] = (1, 2, 4, 9), redraws: int = 4
     ) -> None:
         self.study, self.seed, self.redraws = study, study.settings.seed, redraws
         self.sets = random_sets(len(study.categories), sets, self.seed)
@@ -44,10 +45,10 @@ class Competition:
         """Every mechanism and cue, on the random sets at each number of items."""
         found = []
         for items in tqdm(self.items, "Searching displays", delay=3, mininterval=1):
-            first = self._first
-            field = first if items == self.reference else self._field(self.sets, items, first)
+            field = self._field(self.sets, items, self._pilot)
             found.append(together(field.values()).marked(items=items))
-        return together(found)
+        pilot = together(self._pilot.values()).marked(items=self.reference)
+        return Outcome(together(found).answers, together([pilot, *found]).choices)
 
     def run_varied(self, sets: Sequence[CategorySet]) -> tuple[Outcome, pd.DataFrame]:
         """On any sets, whose distractors vary in likeness. Also gives each set's properties."""
@@ -70,12 +71,13 @@ class Competition:
                 }
             )
         names = ("channel", "guided", "late_selection")
-        field = self._field(sets, self.reference, self._first, names, among)
+        field = self._field(sets, self.reference, self._pilot, names, among)
         return together(field.values()), pd.DataFrame(rows)
 
     @cached_property
-    def _first(self) -> dict[str, Outcome]:
-        return self._field(self.sets, self.reference)
+    def _pilot(self) -> dict[str, Outcome]:
+        """Learning rates are chosen once, on the validation displays of the first few sets."""
+        return self._field(self.sets[:PILOT_SETS], self.reference, names=TRAINED)
 
     def _field(
         self,
@@ -92,8 +94,8 @@ class Competition:
             searches = [
                 compose(one, pools, items, self.seed, others, self.redraws) for one, others in pairs
             ]
-            stages, shape = self.study.frozen.head.stages(), (items, pools[0].h.shape[1])
-            return Contest(searches, stages, [shape], self._recipe, self.seed), pools[0]
+            head, shape = self.study.frozen.head, (items, pools[0].h.shape[1])
+            return Contest(searches, head, [shape], self._recipe, self.seed), pools[0]
 
         design = [(one.name, one.members) for one in sets], items, among, self.seed, self.redraws
         key = (self.study.selection.key, asdict(self._recipe), design)

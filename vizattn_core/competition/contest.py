@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from vizattn_core.attention.method import AttentionNetwork, train_plainly
 from vizattn_core.attention.scores import through
 from vizattn_core.attention.tasks import Recipe, Task, Weights
 from vizattn_core.competition.design import Scenes, Search
-from vizattn_core.data.head import MeanPool
+from vizattn_core.data.head import Head
 from vizattn_core.study.controls import search_rates
 
 SCALES = np.geomspace(1 / 16, 16, 33)  # of the logits
@@ -38,46 +38,40 @@ def choose(loss: Callable[[float], float], first: float) -> Choice:
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """Each of `stages` follows a place of attention, where h has that place's shape in `shapes`."""
+    """`shapes` are those of h at each of the head's places of attention."""
 
     searches: Sequence[Search]
-    stages: Sequence[nn.Module]
+    head: Head
     shapes: Sequence[tuple[int, ...]]
     recipe: Recipe
     seed: int = 0
 
     @property
-    def pools(self) -> bool:
-        """Whether the network only averages h and reads it out."""
-        return len(self.stages) == 1 and isinstance(next(self.stages[0].children()), MeanPool)
-
-    @property
-    def last(self) -> nn.Linear:
-        *_, last = (one for one in self.stages[-1].modules() if isinstance(one, nn.Linear))
-        return last
+    def device(self) -> torch.device:
+        return self.head.last.weight.device
 
     def gains(self, zs: Sequence[np.ndarray] | None = None) -> AttentionNetwork:
         """The network with a z at each place: by default 1 for every channel."""
         zs = zs or [np.ones(shape[-1]) for shape in self.shapes]
-        mechanisms = [Element(z.shape).to(self.last.weight.device) for z in zs]
+        mechanisms = [Element(z.shape).to(self.device) for z in zs]
         flat = np.concatenate([z.ravel() for z in zs])
-        return AttentionNetwork(mechanisms, self.stages).load(Weights(flat))
+        return AttentionNetwork(mechanisms, self.head.stages()).load(Weights(flat))
 
     def logits(self, network: nn.Module, scenes: Scenes) -> np.ndarray:
         """(displays, outputs)."""
-        return passed(network, scenes, self.last.weight.device, self.recipe.precision)
+        return passed(network, scenes, self.device, self.recipe.precision)
 
     def channel_logits(self, network: nn.Module, scenes: Scenes) -> np.ndarray:
         """`logits`, sooner, for a network that treats all positions alike."""
         return self.logits(network, self._for_channels(scenes))
 
     def _for_channels(self, scenes: Scenes) -> Scenes:
-        return scenes.averaged if self.pools else scenes
+        return scenes.averaged if self.head.pools else scenes
 
     @cached_property
     def at_each_place(self) -> Callable[[Scenes], np.ndarray]:
         """(displays, places, outputs): log probabilities from reading out each place alone."""
-        return cache(lambda scenes: self.logits(nn.Sequential(self.last, nn.LogSoftmax(2)), scenes))
+        return cache(partial(self.logits, nn.Sequential(self.head.last, nn.LogSoftmax(2))))
 
     def validation_loss(self, logits: Iterable[np.ndarray]) -> float:
         """Cross-entropy within each set, from its validation displays' logits.
@@ -99,36 +93,39 @@ class Contest:
     # Training
 
     @cached_property
-    def _training(self) -> tuple[Images, np.ndarray, np.ndarray, np.ndarray]:
-        """All training and validation displays, and each one's set, split and allowed answers."""
+    def alone(self) -> list["Contest"]:
+        """Each set by itself, before a head with only its outputs, which trains much sooner."""
+
+        def narrowed(search: Search) -> Contest:
+            members = search.members
+            own = replace(search.category_set, members=tuple(range(len(members))))
+            numbered = Search(own, *search[1:4]).changed(
+                lambda one: replace(
+                    self._for_channels(one), labels=np.searchsorted(members, one.labels)
+                )
+            )
+            return replace(self, searches=[numbered], head=self.head.with_outputs(members))
+
+        return list(map(narrowed, self.searches))
+
+    @cached_property
+    def _training(self) -> tuple[Images, Task]:
         parts = [part for search in self.searches for part in (search.train, search.validation)]
         h = np.concatenate([self._for_channels(part).h for part in parts])
         labels = np.concatenate([part.labels for part in parts])
         owner, held_out = np.divmod(np.repeat(range(len(parts)), list(map(len, parts))), 2)
-        outputs = np.arange(self.last.out_features)
+        outputs = np.arange(self.head.last.out_features)
         allowed = np.array([np.isin(outputs, search.members) for search in self.searches])
-        images = Images(h.__getitem__, labels, self.last.weight.device, hold=False)
-        return images, owner, held_out.astype(bool), allowed[owner]
+        name = self.searches[0].category_set.name if len(self.searches) == 1 else "neutral"
+        train, validation = (np.flatnonzero(held_out == split) for split in (0, 1))
+        task = Task(name, train, validation, allowed=allowed[owner])
+        return Images(h.__getitem__, labels, self.device, hold=False), task
 
-    def train(
-        self,
-        network: AttentionNetwork,
-        rate: float,
-        start: AttentionNetwork | None = None,
-        only: int | None = None,
-    ) -> AttentionNetwork:
-        """On the displays of all sets, or of `only` one. Each softmax runs over its own set."""
-        images, owner, held_out, allowed = self._training
-        used = np.ones_like(held_out) if only is None else owner == only
-        task = Task(
-            "neutral" if only is None else self.searches[only].category_set.name,
-            np.flatnonzero(used & ~held_out),
-            np.flatnonzero(used & held_out),
-            seed=2 * self.seed + (start is not None),
-            allowed=allowed,
-            start=start.weights() if start else None,
-        )
-        train_plainly(network, images, task, replace(self.recipe, learning_rate=rate))
+    def train(self, network: AttentionNetwork, rate: float, stage: int) -> AttentionNetwork:
+        """On every set's displays. Each softmax runs over its own set."""
+        images, task = self._training
+        recipe = replace(self.recipe, learning_rate=rate)
+        train_plainly(network, images, task._replace(seed=2 * self.seed + stage), recipe)
         return network
 
 
@@ -143,7 +140,7 @@ class Learner:
     def __init__(
         self,
         contest: Contest,
-        build: Callable[[], AttentionNetwork],
+        build: Callable[[Contest], AttentionNetwork],
         first_rate: float,
         rates: dict[str, float] | None = None,
     ) -> None:
@@ -153,27 +150,44 @@ class Learner:
 
     @cached_property
     def shared(self) -> AttentionNetwork:
-        return self._for_all("shared", None, self._first_rate)[0]
+        def train(rate: float) -> list[AttentionNetwork]:
+            return self._for_all(self.contest.train(self._build(self.contest), rate, stage=0))
+
+        return self._best("shared", train, self._first_rate)[0]
 
     def neutral(self) -> list[AttentionNetwork]:
-        return self._for_all("neutral", self.shared, self._first_rate / 3)
+        def train(rate: float) -> list[AttentionNetwork]:
+            return self._for_all(self.contest.train(self._copy(self.shared), rate, stage=1))
+
+        return self._best("neutral", train, self._first_rate / 3)
 
     def valid(self) -> list[AttentionNetwork]:
-        contest, start = self.contest, self.shared
+        start = self.shared
 
         def train(rate: float) -> list[AttentionNetwork]:
-            sets = range(len(contest.searches))
-            return [contest.train(self._build(), rate, start, only) for only in sets]
+            return [self._on_one_set(start, one, rate) for one in range(len(self.contest.searches))]
 
         return self._best("valid", train, self._first_rate / 3)
 
-    def _for_all(
-        self, stage: str, start: AttentionNetwork | None, first: float
-    ) -> list[AttentionNetwork]:
-        contest, count = self.contest, len(self.contest.searches)
-        return self._best(
-            stage, lambda rate: [contest.train(self._build(), rate, start)] * count, first
-        )
+    @torch.no_grad()
+    def _on_one_set(self, start: AttentionNetwork, number: int, rate: float) -> AttentionNetwork:
+        alone, members = self.contest.alone[number], self.contest.searches[number].members
+        whole, narrow = self._copy(start), self._build(alone)
+        pairs = zip(whole.mechanisms.parameters(), narrow.mechanisms.parameters(), strict=True)
+        # A read-out's parameters have a row for each output, and only the set's rows are trained.
+        parts = [(full, own, ... if full.shape == own.shape else members) for full, own in pairs]
+        for full, own, rows in parts:
+            own.copy_(full[rows])
+        alone.train(narrow, rate, stage=1)
+        for full, own, rows in parts:
+            full[rows] = own
+        return whole
+
+    def _copy(self, network: AttentionNetwork) -> AttentionNetwork:
+        return self._build(self.contest).load(network.weights())
+
+    def _for_all(self, network: AttentionNetwork) -> list[AttentionNetwork]:
+        return [network] * len(self.contest.searches)
 
     def _best(
         self, stage: str, train: Callable[[float], list[AttentionNetwork]], first: float

@@ -15,7 +15,7 @@ from vizattn_core.competition.design import Pool, Scenes, Search, random_sets
 from vizattn_core.competition.field import run_field
 from vizattn_core.competition.outcomes import Outcome, outcome_of, score
 from vizattn_core.competition.pixels import Pixels
-from vizattn_core.data.head import MeanPool
+from vizattn_core.data.head import Head, MeanPool
 from vizattn_core.errors import NotApplicableError, VizattnError
 from vizattn_core.settings.competition import DepthSettings
 from vizattn_core.stimuli import Array, Blend, Noise, Stimulus
@@ -76,7 +76,7 @@ class Depth:
         @cache
         def searches(place: int) -> list[Search]:
             if place:
-                onward = partial(self._onward, self._stages[place - 1])
+                onward = partial(self._onward, self._head.stages()[place - 1])
                 return [search.changed(onward) for search in searches(place - 1)]
             extractor = self.study.source.extractor
             return [self.pixels.real(chosen, stimulus, extractor) for chosen in self.sets]
@@ -106,12 +106,15 @@ class Depth:
             yield from (one.marked(stimulus=name, layer=layer) for one in found)
 
     def _contest(self, layer: str, searches: Callable[[int], list[Search]]) -> Contest:
-        stages, shapes, place = self._stages, self.shapes, 0
-        if layer != ALL:
-            place = self.layers.index(layer)
-            rest = stages[place:]
-            stages, shapes = rest if len(rest) == 1 else [nn.Sequential(*rest)], [shapes[place]]
-        return Contest(searches(place), stages, shapes, self.study.recipe, self.seed)
+        place = 0 if layer == ALL else self.layers.index(layer)
+        head = self._head if layer == ALL else self._head_after(place)
+        shapes = self.shapes if layer == ALL else [self.shapes[place]]
+        return Contest(searches(place), head, shapes, self.study.recipe, self.seed)
+
+    def _head_after(self, place: int) -> Head:
+        """With attention at that one place."""
+        rest, last = list(self._head.neck.children())[place:], self._head.last
+        return Head(rest[0] if len(rest) == 1 else nn.Sequential(*rest), last.weight, last.bias)
 
     def _check(self) -> Iterator[Outcome]:
         """The quick chapter's mechanisms, on real arrays and on the same photos composed.
@@ -119,7 +122,7 @@ class Depth:
         The arrays are twice as wide as a photo, so that each item is as large as when it is alone.
         """
         study, last, array = self.study, self.layers[-1], Array(ITEMS, seed=self.seed)
-        if not isinstance(next(self._stages[-1].children()), MeanPool):
+        if not (head := self._head_after(-1)).pools:
             return
         own = self.settings
         recipe = replace(study.recipe, max_epochs=own.max_epochs, batch_size=own.batch_size)
@@ -137,7 +140,7 @@ class Depth:
             return [self.pixels.composed(one, array, pools) for one in self.sets]
 
         def prepare(searches: Callable[[], list[Search]]) -> tuple[Contest, Pool]:
-            contest = Contest(searches(), self._stages[-1:], self.shapes[-1:], recipe, self.seed)
+            contest = Contest(searches(), head, self.shapes[-1:], recipe, self.seed)
             return contest, self._tuned_on(last)
 
         for name, searches in {"real": real, "composed": composed}.items():
@@ -151,9 +154,8 @@ class Depth:
         return content_key(study.selection.key, self.layers, members, recipe, self.seed)
 
     @cached_property
-    def _stages(self) -> list[nn.Module]:
-        head = self.study.frozen.head
-        return head.to(memory_format=self.study.source.cut.memory_format).stages()  # type: ignore
+    def _head(self) -> Head:
+        return self.study.frozen.head.to(memory_format=self.study.source.cut.memory_format)  # type: ignore
 
     def _onward(self, stage: nn.Module, scenes: Scenes) -> Scenes:
         source = self.study.source
@@ -169,7 +171,7 @@ class Depth:
 
         def means(h: torch.Tensor) -> torch.Tensor:
             found = [MeanPool()(h)]
-            for stage in self._stages[:-1]:
+            for stage in self._head.stages()[:-1]:
                 found.append(MeanPool()(h := stage(h)).float())
             return torch.cat(found, 1)
 

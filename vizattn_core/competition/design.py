@@ -127,5 +127,6 @@ def compose(
             photos[:, 0] = np.tile(np.flatnonzero(inside), times)
         return pool.scenes(photos, rng.integers(items, size=len(photos)))
 
-    train, validation, test = map(scenes, pools, (redraws, redraws, 1))
+    times = redraws if items > 1 else 1
+    train, validation, test = map(scenes, pools, (times, times, 1))
     return Search(category_set, train, validation, test, scenes(pools[-1], present=False))

@@ -13,11 +13,11 @@ from vizattn_core.attention.method import AttentionNetwork
 from vizattn_core.attention.readouts import readout
 from vizattn_core.competition.contest import Choice, Contest, Learner, choose
 from vizattn_core.competition.design import Pool, Scenes, invalid_cues
-from vizattn_core.data.head import Head, MeanPool
+from vizattn_core.data.head import MeanPool
 
 Observer = Callable[[Scenes], np.ndarray]  # gives (displays, outputs) logits
 Rates = dict[str, float] | None
-FIRST_RATES = {"channel": 0.03, "last_layer": 0.003}
+FIRST_RATES = {"channel": 0.03, "last_layer": 0.001}
 FIRST_BETA = 1.0
 TINY = np.finfo(np.float32).tiny
 
@@ -36,7 +36,7 @@ def none(contest: Contest) -> Entry:
 
 def channel(contest: Contest, rates: Rates = None) -> Entry:
     """The thesis's z, a weight for each channel, trained on displays."""
-    learner = Learner(contest, contest.gains, FIRST_RATES["channel"], rates)
+    learner = Learner(contest, Contest.gains, FIRST_RATES["channel"], rates)
     valid = _observers(contest, learner.valid())
     cues = {"valid": valid, "neutral": _observers(contest, learner.neutral())}
     return Entry(cues | {"invalid": _swapped(contest, valid)}, learner.choices)
@@ -109,10 +109,9 @@ def late_selection(contest: Contest) -> Entry:
 
 def last_layer(contest: Contest, rates: Rates = None) -> Entry:
     """A rival: the read-out is retrained, on the same displays and stages as a valid z."""
-    head = Head(MeanPool(), contest.last.weight, contest.last.bias)
 
-    def build() -> AttentionNetwork:
-        rival = readout(head, "last_layer")
+    def build(its: Contest) -> AttentionNetwork:
+        rival = readout(its.head, "last_layer")
         return AttentionNetwork([nn.Sequential(MeanPool(), *rival.mechanisms)], list(rival.stages))
 
     learner = Learner(contest, build, FIRST_RATES["last_layer"], rates)
@@ -131,7 +130,7 @@ def place_gain(contest: Contest, items: int) -> Entry:
         return (across * rows[:, None] + columns == place)[..., None]
 
     def observe(beta: float, everywhere: bool, scenes: Scenes) -> np.ndarray:
-        logits = np.empty((len(scenes), contest.last.out_features), np.float32)
+        logits = np.empty((len(scenes), contest.head.last.out_features), np.float32)
         for place in np.unique(scenes.places):
             rows = np.flatnonzero(scenes.places == place)
             zs = [1 + beta * (part(shape, place) | everywhere) for shape in contest.shapes]

@@ -15,7 +15,7 @@ class CompetitionSettings(ResamplingSettings):
     items: Annotated[tuple[Items, ...], Field(min_length=1)] = (1, 2, 4, 9)
     random_sets: Sets = 20
     varied_sets: Annotated[int, Field(ge=20, le=limits.SETS)] = 40
-    redraws: Annotated[int, Field(ge=1, le=32)] = 1  # displays of each training photo
+    redraws: Annotated[int, Field(ge=1, le=32)] = 4  # displays of each training photo
 
 
 class DepthSettings(ResamplingSettings):

@@ -1,1 +1,1 @@
-"""Figures, widgets and computed sentences for the book's third part."""
+"""Figures, widgets and computed sentences for the book's fourth part."""

@@ -15,6 +15,11 @@ CUED = {
     "tuning_valid": "an untrained z",
     "guided_valid": "guiding to a place",
 }
+WAYS = {
+    "channel_valid": "weighting features",
+    "tuning_valid": "weighting features",
+    "guided_valid": "picking a place",
+}
 RIVALS = {"last_layer": "a retrained read-out", "late_selection": "late selection"}
 PEOPLE = Estimate(1.67, 1.57, 1.74)  # Fox, Birman and Gardner (2023), below their Eq. 1
 AREA = verdicts.Units(digits=3)
@@ -131,32 +136,37 @@ def trends(fit: Fit, what: str) -> str:
     return f"**{what} {estimates.trends(found)}.** The slopes are: {'; '.join(each)}."
 
 
-def conclusion(scores: Scores, items: int) -> dict[str, str]:
+def conclusion(scores: Scores, items: int) -> dict[str, object]:
     """The chapter's finding, and the second step of the opening page's answer."""
-    table = scores.table
-    rows, alone = table[table["items"] == items], table[table["items"] == 1]
-    benefit = scores.mean(BENEFIT, rows)
+    rows = scores.table[scores.table["items"] == items]
+    over_neutral = {name: scores.mean(f"{name} - channel_neutral", rows) for name in CUED}
     best, rival = (max(names, key=lambda name: rows[name].mean()) for names in (CUED, RIVALS))
-    lead = scores.mean(f"{best} - {rival}", rows)
-    others = {name: scores.mean(f"{best} - {name}", rows) for name in CUED if name != best}
-    level = prose.listing(CUED[name] for name in verdicts.contenders(others))
-    clean = (
-        f", against {prose.points(scores.mean(BENEFIT, alone).value)} with one"
-        if len(alone)
-        else ""
+    lead, benefit = scores.mean(f"{best} - {rival}", rows), over_neutral["channel_valid"]
+    ways = dict.fromkeys(WAYS[name] for name, one in over_neutral.items() if one.low > 0)
+    claim = (
+        f"a cue helps by {prose.listing(ways)}" if ways else "no cue clearly beats a neutral one"
     )
-    worth = (
-        f"With {items_text(items)} in view and other categories already ruled out, a z trained for"
-        f" the set differs from a neutral one by {verdicts.evidence(benefit)}{clean * (items > 1)}."
+    rivalled = ", but no more than a rival that needs no attention" * (
+        bool(ways) and not lead.low > 0
     )
-    ranking = (
-        f"The best use of the cue is {CUED[best]}{f' (level with {level})' * bool(level)}, which"
-        f" scores {prose.percent(rows[best].mean())} where the frozen network scores"
-        f" {prose.percent(rows.none.mean())}. It {_standing(lead)} the best rival,"
-        f" {RIVALS[rival]}, at {verdicts.evidence(lead)}."
+    gains = (
+        f"Over a neutral z, the set's own z gains {_briefly(benefit)}, and guiding to a place"
+        f" {_briefly(over_neutral['guided_valid'])}."
     )
-    head = verdicts.by_sign(benefit, "is more than a hint", "does harm", "has no clear benefit")
+    against = f"{estimates.capital(CUED[best])} {_standing(lead)} {RIVALS[rival]}"
+    scored = (
+        f"With {items_text(items)}, the frozen network scores {prose.percent(rows.none.mean())}, a"
+        f" neutral z {prose.percent(rows.channel_neutral.mean())}, and a network that is told the"
+        f" target's place {prose.percent(rows.location.mean())}."
+    )
     return {
-        "finding": f"{worth} {ranking}",
-        "among_competitors": f"**Among competing objects, a cue {head}.** {worth} {ranking}",
+        "finding": f"{scored} {gains} {against}, at {verdicts.evidence(lead)}.",
+        "among_competitors": {
+            "claim": f"Among {prose.count(items, 'object')}, {claim}{rivalled}.",
+            "evidence": f"{gains} {against}: {_briefly(lead)}.",
+        },
     }
+
+
+def _briefly(estimate: Estimate) -> str:
+    return verdicts.amount(estimate).replace("95% interval ", "")

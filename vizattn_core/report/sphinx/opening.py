@@ -19,7 +19,7 @@ CLAUSES = {
     "size": ("when it spans many categories", "when it spans few categories"),
     "similarity": ("when its categories look alike", "when its categories look unlike each other"),
 }
-PARTS = ("part_one", "part_two", "part_three")  # in the order of _toc.yml
+PARTS = ("part_one", "part_two", "part_three", "part_four")  # in the order of _toc.yml
 
 
 def passages(run: Run) -> dict[str, str]:
@@ -32,7 +32,10 @@ def passages(run: Run) -> dict[str, str]:
         "what_was_run": _what_was_run(run),
         "command": f"```bash\n{_command(run)}\n```",
         "worked_example": _raw(web.static_form("example", {}, web.WEB / "example.js")),
-        **{f"{name}_finding": _finding_beside_thesis(run, name) for name in (*CLAUSES, "controls")},
+        **{
+            f"{name}_finding": _finding_beside_thesis(run, name)
+            for name in (*CLAUSES, "controls", "competition")
+        },
     }
 
 
@@ -83,7 +86,7 @@ def _answer(run: Run) -> str:
     missing = [name for name in CLAUSES if name not in trends]
     sentences = [
         _caution(run),
-        f"**Attention helps most {prose.listing(clauses)}.**" if clauses else "",
+        f"**On a clean photo, attention helps most {prose.listing(clauses)}.**" if clauses else "",
         f"The gain shows no clear trend with {prose.listing(unclear, 'or')}." if unclear else "",
         f"The effect of {prose.listing(missing)} was not measured in this run." if missing else "",
     ]
@@ -92,7 +95,16 @@ def _answer(run: Run) -> str:
     later = [prose.plain(record["answer"]) for record in records if "answer" in record]
     if "controls" not in run.chapters:
         later.append("The controls, which ask where the gain comes from, were not run.")
-    return f":::{{div}} va-answer\n{' '.join(filter(None, sentences))}\n\n{' '.join(later)}\n:::"
+    clean = " ".join(filter(None, sentences + later))
+    return f":::{{div}} va-answer\n{clean}\n\n{_among_competitors(run)}\n:::"
+
+
+def _among_competitors(run: Run) -> str:
+    """The second step of the answer."""
+    if found := run.chapters.get("competition", {}).get("among_competitors"):
+        return f"**{prose.plain(found['claim'])}** {prose.plain(found['evidence'])}"
+    in_book = any("competition" in part for part in run.parts)
+    return "Attention among competing objects was not tested in this run." if in_book else ""
 
 
 def _key_figure(run: Run) -> str:

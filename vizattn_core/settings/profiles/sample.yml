@@ -11,5 +11,5 @@ compare_rates: [0.0003, 0.003, 0.01, 0.03, 0.1]
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary,
   controls, slopes, intensity, joint, hierarchy, factors, generalisation,
-  browser, playground, caption_maps, boosted, own_study,
+  browser, playground, competition, depth, caption_maps, boosted, own_study,
 ]

@@ -10,5 +10,5 @@ compare_rates: [0.0003, 0.01, 0.03, 0.1]
 # The rest of part two trains several times as many networks. Add a chapter with --only.
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary,
-  controls, generalisation, browser, playground, caption_maps, boosted,
+  controls, generalisation, browser, playground, competition, depth, caption_maps, boosted,
 ]
