@@ -10,6 +10,7 @@ dependencies:
   - filelock>=3.13
   - huggingface_hub>=0.30
   - ipywidgets>=8.1
+  - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.2
   - numpy>=2.0.1
@@ -25,6 +26,7 @@ dependencies:
   - pytorch>=2.6
   - ruamel.yaml>=0.18
   - safetensors>=0.5
+  - scikit-image>=0.24
   - scikit-learn>=1.5
   - scipy>=1.13
   - sphinxcontrib-bibtex>=2.5
