@@ -167,7 +167,9 @@ def test_a_network_that_is_made_or_altered_by_hand(real, by_hand):
     study = real()
     (network,) = trained(study)
     lesioned = replace(
-        network, z=network.z * (np.arange(512) % 2 == 0), category_set=study.category_set(["missile"])
+        network,
+        z=network.z * (np.arange(512) % 2 == 0),
+        category_set=study.category_set(["missile"]),
     )
     bare = Network(lesioned.category_set, lesioned.z, *[np.zeros(0)] * 4)
     for one in (lesioned, bare):

@@ -41,8 +41,8 @@ def design(facts: Mapping[str, Any]) -> str:
         f" {facts['validation']} validation and {tests} test displays of each kind. Each stage of"
         f" training has at most {prose.count(facts['epochs'], 'epoch')}, in batches of"
         f" {facts['batch_size']}. The model is {prose.plain(facts['backbone'])} in"
-        f" {facts['precision']}, and a whole display is {facts['image_size']} px wide, so an item of"
-        " an array has half that."
+        f" {facts['precision']}, and a whole display is {facts['image_size']} px wide, so an item"
+        " of an array has half that."
     )
 
 
@@ -150,9 +150,9 @@ def agreement(check: Scores) -> str:
         pd.DataFrame(conditions(check, kind).values()).value for kind in ("real", "composed")
     )
     return (
-        f"Over {len(found)} conditions, accuracies on real arrays and on composed displays correlate"
-        f" at {prose.number(real.corr(composed))}. The widest gap is for {NAMES[worst]}, where real"
-        f" less composed is {verdicts.amount(found[worst])}."
+        f"Over {len(found)} conditions, accuracies on real arrays and on composed displays"
+        f" correlate at {prose.number(real.corr(composed))}. The widest gap is for {NAMES[worst]},"
+        f" where real less composed is {verdicts.amount(found[worst])}."
     )
 
 
@@ -177,10 +177,11 @@ def finding(results: Recording, scores: Scores, check: Scores | None) -> str:
     }
     trends = prose.listing(f"{trend} for {CUES[name]}" for name, trend in slopes.items())
     widest = max((abs(gap.value) for gap in gaps(check).values()), default=None) if check else None
+    opening = "Recorded earlier: on" if results.recorded else "On"
     return (
-        f"{'Recorded earlier: on' if results.recorded else 'On'} real {kinds(mixed)}, a valid cue's benefit"
-        f" to a trained z, averaged over depths, is {verdicts.amount(z)}. Gain at the target's place"
-        f" in the last layer gives {verdicts.amount(place)}. With depth, the benefit {trends}."
+        f"{opening} real {kinds(mixed)}, a valid cue's benefit to a trained z, averaged over"
+        f" depths, is {verdicts.amount(z)}. Gain at the target's place in the last layer gives"
+        f" {verdicts.amount(place)}. With depth, the benefit {trends}."
         + (
             f" Composed displays come within {prose.points(widest)} of real arrays."
             if widest
