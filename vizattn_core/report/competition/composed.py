@@ -46,7 +46,7 @@ def design(scores: Scores) -> str:
 def cue_worth(benefit: ByItems, cost: ByItems, adapting: ByItems, items: int) -> str:
     helps = verdicts.claim(benefit[items], "beats", "does worse than", "cannot be told from")
     helps = helps.replace(":", " a neutral one:", 1)
-    hurts = verdicts.by_sign(cost[items], "costs", "helps", "has no clear cost")
+    hurts = verdicts.by_sign(cost[items], "does harm", "helps", "has no clear cost")
     alone = ""
     if 1 in benefit and items != 1:
         alone = f" With one item, its benefit is {verdicts.evidence(benefit[1])}."
