@@ -67,6 +67,7 @@ def test_tagger_tells_nouns_from_verbs(tmp_path, monkeypatch):
     assert nouns.find_nouns(" ") == []
 
 
+@pytest.mark.slow
 def test_real_vectors_match_nouns_to_categories(tmp_path):
     pytest.importorskip("sentence_transformers")
     words, categories = ["man", "puppy", "sofa", "sunshine"], ["person", "dog", "couch", "kite"]

@@ -52,6 +52,7 @@ def test_the_default_design_is_the_supplements_with_repeats():
 
 
 @needs_java
+@pytest.mark.slow
 def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch):
     settings, seen = SweepSettings.parse(tiny), []
     results = sweep_results(settings, on_run=seen.append)

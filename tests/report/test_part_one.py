@@ -60,7 +60,8 @@ def test_the_loop_serves_positions_and_says_where_it_does_not_apply(run_chapter,
 
 
 def test_the_loop_keeps_its_tensors_on_one_device(run_chapter, small, pretend_cuda):
-    assert run_chapter("scratch", **small | {"device": "cuda"})["gap"] < 1e-3
+    with pretend_cuda():
+        assert run_chapter("scratch", **small | {"device": "cuda"})["gap"] < 1e-3
 
 
 def test_any_mechanism_is_counted_and_drawn_and_a_report_trains_nothing(make_study, monkeypatch):

@@ -33,6 +33,7 @@ def kill_a_worker_once(client, cache, pattern):
     return stored
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_workers_matches_one_process(
     make_study, own_cache, tmp_path, monkeypatch
 ):
@@ -81,6 +82,7 @@ table = study.sweep([study.category_set(["tabby", "goose"])], attention=Mine, se
 """
 
 
+@pytest.mark.slow
 def test_an_unguarded_script_sweeps_its_own_class_and_stimuli_on_a_cluster(
     small, tmp_path, monkeypatch
 ):

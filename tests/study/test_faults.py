@@ -61,6 +61,7 @@ def stop_at(process, cache, pattern, count, how):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_interrupted_and_simultaneous_runs_give_the_same_tables(start, own_cache, tmp_path):
     first, second = start(tmp_path / "shared"), start(tmp_path / "shared")
     expected = output(first)

@@ -108,6 +108,7 @@ def test_mistakes_name_the_fix(real, given, message):
         ("facebook/dinov2-small", None),
     ],
 )
+@pytest.mark.slow
 def test_hugging_face_models(real, crops, name, layer):
     transformers = pytest.importorskip("transformers")
     classifies = "dino" not in name

@@ -9,6 +9,7 @@ import pytest
 NOTEBOOK = Path(__file__).parents[2] / "notebooks/own_study.ipynb"
 
 
+@pytest.mark.slow
 def test_the_examples_with_photos_and_models_run(crops, tmp_path, monkeypatch):
     pytest.importorskip("transformers")
     crops(["cat", "coffee", "rocket"], train=3, test=2).rename(tmp_path / "my-photos")

@@ -57,7 +57,8 @@ def read_recorded(name: str, settings: StrictModel, needs: str) -> Results:
 
     def read(stem: str) -> pd.DataFrame:
         path = RECORDED / f"{stem}.csv"
-        return pd.read_csv(path, keep_default_na=False, na_values="", float_precision="round_trip")
+        exact = dict.fromkeys(("epsilon", "over"), lambda text: float(text or "nan"))
+        return pd.read_csv(path, keep_default_na=False, na_values="", converters=exact)
 
     record = read_record(RECORDED / f"{name}.json")
     parts = {part: read(f"{name}_{part}") for part in record["parts"]}

@@ -99,11 +99,11 @@ class Contest:
         def narrowed(search: Search) -> Contest:
             members = search.members
             own = replace(search.category_set, members=tuple(range(len(members))))
-            numbered = Search(own, *search[1:4]).changed(
-                lambda one: replace(
-                    self._for_channels(one), labels=np.searchsorted(members, one.labels)
-                )
+            train, validation = (
+                replace(self._for_channels(one), labels=np.searchsorted(members, one.labels))
+                for one in (search.train, search.validation)
             )
+            numbered = Search(own, train, validation, search.test)
             return replace(self, searches=[numbered], head=self.head.with_outputs(members))
 
         return list(map(narrowed, self.searches))
