@@ -10,8 +10,8 @@ def test_the_table_has_every_mechanism_and_cue(results):
     assert list(table) == ["set", "items", "mechanism", "cue", "accuracy", "auc"]
     assert table.groupby("mechanism").cue.agg(set).to_dict() == {
         "channel": {"valid", "neutral", "invalid"},
-        **dict.fromkeys(["tuning", "guided"], {"valid", "invalid"}),  # noqa: RUF024
-        **dict.fromkeys(["none", "location", "last_layer", "late_selection"], {""}),  # noqa: RUF024
+        **{name: {"valid", "invalid"} for name in ["tuning", "guided"]},
+        **{name: {""} for name in ["none", "location", "last_layer", "late_selection"]},
     }
     assert table.groupby(["items", "mechanism", "cue"]).size().tolist() == [20] * 4 * 11
 
@@ -25,13 +25,11 @@ def test_the_opening_answer_holds_the_tables_benefit(visit, results):
 
 def test_a_cue_moves_the_weights_and_the_answer(visit):
     widget = visit("notebooks/competition").locator("[data-widget=cue]")
-    before = widget.inner_text()
-    assert before.count("25%") >= 4
-    widget.get_by_label("Cue").select_option(label="Look at the top left")
-    assert (
-        "100%" in widget.inner_text() and "25%" not in widget.locator("figure").first.inner_text()
-    )
-    assert "Egyptian cat" in widget.inner_text() and "Egyptian cat" not in before
+    weights, best = widget.locator(".va-place"), widget.locator("tbody tr").first
+    assert weights.all_inner_texts() == ["25%"] * 4 and "espresso" in best.inner_text()
+    widget.get_by_label("Cue").select_option(label="Look at the bottom left")
+    assert weights.all_inner_texts() == ["0%", "0%", "100%", "0%"]
+    assert "Egyptian cat" in best.inner_text()
 
 
 def test_depth_says_that_it_was_recorded(visit):

@@ -2,9 +2,19 @@
 
 Not Plotly or the widgets, which look for a kernel when they are imported.
 """
-# ruff: noqa: F401
+# ruff: noqa: E402, F401
 
+import atexit
 import gc
+import os
+
+
+@atexit.register  # before the imports, so that it runs after their own clean-up
+def _leave_at_once(server: int = os.getpid()) -> None:
+    """Frozen objects are never freed, which some libraries would report at length as leaks."""
+    if os.getpid() == server:
+        os._exit(0)
+
 
 import ipykernel.kernelapp
 import pandas
