@@ -52,7 +52,9 @@ def test_a_click_opens_a_set(visit, results, click_point, traces, download):
 
 
 def test_controls_are_those_of_the_controls_chapter(visit, results, traces):
-    row = results("controls").iloc[-1]
+    row, tuned = results("browser").iloc[-1], results("controls").iloc[-1]
+    same = [name for name in CONTROLS if "everything" not in name]  # whose rate only one tunes
+    assert list(row[same]) == pytest.approx(list(tuned[same]))
     page = visit("notebooks/browser", f"?set={row['set']}")
     (bars,) = traces(page.locator("[data-name=set-accuracy]"))
     assert [label.replace("<br>", " ") for label in bars["y"]] == list(CONTROLS.values())

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.book
 @pytest.mark.parametrize("name", ["difficulty", "size", "similarity"])
 def test_chapter_shows_its_table(name, visit, results, traces, download):
     table, page = results(name), visit(f"notebooks/{name}")
-    figure = page.locator(".va-figure", has_text="thesis, as printed")
+    figure = page.locator(".va-figure", has_text="thesis, as printed").first
     points = traces(figure)[-1]
     assert points["x"] == pytest.approx(list(table[name]))
     assert points["y"] == pytest.approx(list(table.delta_in))

@@ -27,7 +27,7 @@ def test_a_cue_moves_the_weights_and_the_answer(visit):
     widget = visit("notebooks/competition").locator("[data-widget=cue]")
     weights, best = widget.locator(".va-place"), widget.locator("tbody tr").first
     assert weights.all_inner_texts() == ["25%"] * 4 and "espresso" in best.inner_text()
-    widget.get_by_label("Cue").select_option(label="Look at the bottom left")
+    widget.get_by_label("Cue", exact=True).select_option(label="Look at the bottom left")
     assert weights.all_inner_texts() == ["0%", "0%", "100%", "0%"]
     assert "Egyptian cat" in best.inner_text()
 

@@ -20,6 +20,9 @@ PAGES = [TOC["root"], *(entry["file"] for part in TOC["parts"] for entry in part
 PROSE = """() => {
     const copy = document.querySelector('article').cloneNode(true);
     copy.querySelectorAll('script, style, .cell_input, dl.py').forEach((node) => node.remove());
+    copy.querySelectorAll('code').forEach((node) => {
+        node.textContent = node.textContent.replace('**', '^');  // a power, not stray Markdown
+    });
     return copy.textContent;
 }"""
 TARGETS = """(links) => links.map((link) =>

@@ -10,7 +10,8 @@ from plotly.offline import get_plotlyjs
 
 from vizattn_core import Study
 from vizattn_core.attention.images import Images
-from vizattn_core.attention.method import train_plainly
+from vizattn_core.attention.mechanisms import Channel
+from vizattn_core.attention.method import AttentionNetwork, train_plainly
 from vizattn_core.attention.tasks import Task
 from vizattn_core.chapter import Chapter
 from vizattn_core.report.playground import PAGE_FILE, page_form
@@ -133,7 +134,8 @@ def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, 
     task = Task("", rows[rows < 18], rows[rows >= 18])
     monkeypatch.setattr(np.random, "default_rng", pages_order)
     images = Images(lambda some: h[some, None], labels)
-    trained = train_plainly(study.frozen.head, images, task, study.recipe)
+    network = AttentionNetwork([Channel((1, channels))], study.frozen.head.stages())
+    trained = train_plainly(network, images, task, study.recipe)
     assert np.ptp(trained.z) > 0.1
     for name in ("loss", "val_loss", "z"):
         assert shown[name] == pytest.approx(getattr(trained, name), abs=2e-3), name
