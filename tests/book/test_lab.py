@@ -43,7 +43,8 @@ def lab(chromium, tmp_path_factory):
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
         page.goto(f"{info['url']}doc/tree/{name}.ipynb?token={info['token']}")
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        # The toolbar says "idle" before there is a kernel, when Run All would do nothing.
+        page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.locator(".lm-Menu [data-command='runmenu:run-all']").click(timeout=20_000)
         return page
