@@ -21,6 +21,8 @@ def test_check_reports_and_trains_nothing(vizattn, options, own_cache, photo_fol
     ]:
         assert expected in report
     assert {path.parent.name for path in own_cache.rglob("*.safetensors")} <= {"survey"}
+    assert "can take hours" not in report
+    assert "can take hours" in vizattn("check", *options, "--only", "depth")
 
 
 def test_check_names_every_unreadable_file(vizattn, options, photo_folder, capfd):

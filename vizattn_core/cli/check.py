@@ -41,6 +41,8 @@ def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
         raise VizattnError(f"There is no folder at {settings.published}. Check published.")
     if source.extracts:
         yield source.plan.check_disk()
+    if "depth" in plan.chapters and settings.data:
+        yield "The chapter depth will be computed from your photos. On a CPU that can take hours."
 
 
 def check_out(plan: Plan, ledger: Ledger, build: bool) -> None:
@@ -75,9 +77,13 @@ def full_check(plan: Plan) -> Iterator[str]:
         yield from [f"Unreadable images: {len(problems)}.", *problems]
         if problems and not settings.skip_unreadable:
             raise VizattnError(f"{problems[0]} {SKIP_HELP}")
-        yield f"Time to extract: about {estimate.extraction(source) / 60:,.1f} minutes."
+        yield f"Time to extract: {_roughly(estimate.extraction(source))}."
     seconds, disk = estimate.training(source, families(plan))
     yield (
-        f"Time to train the drawn sets: about {seconds / 60:,.1f} minutes, if none is stored "
+        f"Time to train the drawn sets: {_roughly(seconds)}, if none is stored "
         f"and each takes {estimate.epochs(settings)} epochs. They need {disk} of disk."
     )
+
+
+def _roughly(seconds: float) -> str:
+    return f"about {seconds / 60:,.1f} minutes" if seconds >= 60 else "under a minute"

@@ -90,9 +90,10 @@ class Competition:
         def prepare() -> "tuple[Contest, Pool]":
             from vizattn_core.competition.contest import Contest
 
-            pools, pairs = self._pools, zip(sets, among or [None] * len(sets), strict=True)
+            pools = self._pools
             searches = [
-                compose(one, pools, items, self.seed, others, self.redraws) for one, others in pairs
+                compose(one, pools, items, self.seed, among[i] if among else None, self.redraws)
+                for i, one in enumerate(sets)
             ]
             head, shape = self.study.frozen.head, (items, pools[0].h.shape[1])
             return Contest(searches, head, [shape], self._recipe, self.seed), pools[0]

@@ -87,7 +87,7 @@ def cut_backbone(backbone: Backbone, layer: str | Sequence[str] | None = None) -
             raise VizattnError(f"{impossible}: no layers would follow. Choose an earlier layer.")
         linear, expected = cast(nn.Linear, model.get_submodule(last)), calls[last][0]
         weight: Tensor = linear.weight
-        bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias
+        bias: Tensor = torch.zeros(len(weight)) if linear.bias is None else linear.bias
     else:  # its answer stands for the penultimate layer, as a model without a classifier's does
         weight, bias = torch.eye(expected.shape[1]), torch.zeros(expected.shape[1])
 

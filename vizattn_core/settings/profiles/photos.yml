@@ -4,8 +4,9 @@ backbone: resnet18.a1_in1k
 attention: channel
 learning_rate: 0.03
 compare_rates: [0.0003, 0.003, 0.01, 0.03, 0.1]
+# On a CPU, depth can take hours. Add it with --only depth.
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary,
   controls, slopes, intensity, joint, hierarchy, factors, generalisation,
-  browser, playground, competition, depth, caption_maps, boosted, own_study,
+  browser, playground, competition, caption_maps, boosted, own_study,
 ]
