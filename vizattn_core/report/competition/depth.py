@@ -116,17 +116,19 @@ def adaptation(scores: Scores, rows: pd.DataFrame) -> str:
     )
 
 
-def beside_published(scores: Scores) -> pd.DataFrame:
-    """Untrained attention at the last layer, in points."""
-    rows = []
+def beside_published(scores: Scores, choices: pd.DataFrame) -> pd.DataFrame:
+    """Untrained attention at the last layer, in points, with the β that it was given."""
+    chosen = choices.query("chosen and mechanism == 'tuning' and stage == 'valid'")
+    rows, betas = [], chosen.set_index(["stimulus", "layer"]).value.to_dict()
     for stimulus, published in PUBLISHED.items():
         if len(last := _last(scores.table[scores.table.stimulus == stimulus])):
             ours = (
                 verdicts.amount(scores.mean(f"tuning_valid - {other}", last))
                 for other in ("none", "tuning_neutral")
             )
-            rows.append((stimulus, f"+{published} points", *ours))
-    columns = ["Display", "As published, over none", "Here, over none", "Here, over neutral"]
+            beta = betas[stimulus, last.layer.iloc[0]]
+            rows.append((stimulus, f"+{published} points", *ours, f"{beta:.2g}"))
+    columns = ["Display", "As published, over none", "Here, over none", "Here, over neutral", "β"]
     return pd.DataFrame(rows, columns=columns)
 
 
