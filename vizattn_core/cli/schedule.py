@@ -13,10 +13,11 @@ THESIS = ("semantic", "difficulty", "size", "similarity")
 # Nothing is known of any other notebook, so it always runs, alone and in its place.
 AFTER: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("size", "competition", "joint", "difficulty", "similarity", "semantic"), ()),
-    "controls": THESIS,
+    **dict.fromkeys(("controls", "slopes"), THESIS),
     "own_study": ("difficulty",),
-    **dict.fromkeys(("slopes", "factors", "hierarchy"), (*THESIS, "controls")),
-    **dict.fromkeys(("intensity", "tsne", "playground", "generalisation", "browser"), THESIS),
+    **dict.fromkeys(("hierarchy", "intensity", "factors", "tsne", "playground"), THESIS),
+    "generalisation": THESIS,
+    "browser": (*THESIS, "controls"),
     "summary": THESIS,
     "scratch": (),
     "depth": (),

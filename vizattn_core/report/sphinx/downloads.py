@@ -18,8 +18,6 @@ def write_files(run: Run, html: Path) -> None:
     for path in [*html.glob("_sources/*/*"), *html.glob("_downloads/*/*")]:
         if path.is_file() and not _is_twin(path):
             write_twin(path, path.parent)
-    for path in html.glob("notebooks/*.js"):  # of an earlier run, which may have shown photos
-        path.unlink()
     for path in html.glob("notebooks/*.js"):  # an earlier run's data must not be published
         path.unlink()
     for record in run.chapters.values():
