@@ -135,3 +135,11 @@ def test_the_notice_of_mixed_settings_leads_to_their_table(built, open_file, tmp
         with page.expect_navigation():
             page.locator(".va-mixed a").press("Enter")
         assert "seed" in page.locator(":target [data-name=mixed_settings]").inner_text()
+
+    # The notice leaves, and comes back to, a page that Sphinx has no reason to write again.
+    for seed, notices in [(0, 0), (1, 1)]:
+        record["settings"]["seed"] = seed
+        (out / "results/difficulty.json").write_text(json.dumps(record))
+        with Builder(source, Ledger(out)) as builder:
+            builder.build()
+        assert open_file(out / "html/book/other.html").locator(".va-mixed").count() == notices

@@ -5,6 +5,7 @@ python -m vizattn_core.bench.rerun [COMMIT]
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -39,22 +40,41 @@ def run_seconds(code: Path, folder: Path, words: list[str]) -> float:
     return time.monotonic() - started
 
 
+def median_seconds(
+    versions: dict[str, Path], work: Path, words: list[str], rounds: int
+) -> list[float]:
+    """For each version. They take turns, so that a machine whose speed drifts slows both alike.
+
+    Each round starts from `work` as it is now, and the last one's results stay.
+    """
+    work.mkdir(exist_ok=True)
+    times = []
+    with TemporaryDirectory() as start:
+        shutil.copytree(work, start, dirs_exist_ok=True)
+        for _ in range(rounds):
+            shutil.rmtree(work)
+            shutil.copytree(start, work)
+            times.append([run_seconds(code, work / name, words) for name, code in versions.items()])
+    return [statistics.median(version) for version in zip(*times, strict=True)]
+
+
 def main(commit: str = RELEASE) -> None:
     with TemporaryDirectory() as temporary:
         root = Path(temporary)
         versions = {"before": unpack(commit, root / "code"), "now": CHECKOUT}
         chapters = YAML(typ="safe").load(root / "code" / PROFILE)["chapters"]
         book = [word for chapter in chapters for word in ("--only", chapter)]
+        one = ["--only", "size", "-p", "sizes", "[2,4,8]"]
         cases = [
-            ("From an empty cache", book, 1 / 2),
-            ("With nothing changed", book, 1 / 3),
-            ("One chapter, with the build", ["--only", "size", "-p", "sizes", "[2,4,8]"], 1 / 2),
+            ("From an empty cache", book, 1, 1 / 2),
+            ("With nothing changed", book, 1, 1 / 3),
+            ("One chapter, with the build", one, 5, 1 / 2),  # so short that one time is noisy
         ]
         for name, code in versions.items():  # fetch the weights and compile the modules, untimed
             run_seconds(code, root / f"warm-up-{name}", ["--only", "semantic"])
         print(f"{len(chapters)} chapters, against {commit}", flush=True)
-        for case, words, aim in cases:
-            before, now = (run_seconds(code, root / name, words) for name, code in versions.items())
+        for case, words, rounds, aim in cases:
+            before, now = median_seconds(versions, root / "work", words, rounds)
             times = f"{before:.1f} s before and {now:.1f} s now"
             print(f"{case}: {times}, a ratio of {now / before:.2f} (aim {aim:.2f})", flush=True)
 

@@ -10,7 +10,7 @@ from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 
 from vizattn_core.report import web
-from vizattn_core.report.sphinx import changes, citations, downloads, notebooks, opening
+from vizattn_core.report.sphinx import changes, citations, downloads, notebooks, notice, opening
 from vizattn_core.report.sphinx.run import Run
 
 MATHJAX = "tex-svg-full.js"  # one file, with its fonts inside
@@ -60,13 +60,13 @@ class Pages:
             app.add_js_file("plotly.min.js")
         if body:
             app.add_js_file(None, body=f"(() => {{{web.scripts(web.WEB / 'page.js')}}})();")
-        if body and self.run.differences:
             # On the opening page itself, its path is "#".
             link = f"{context['pathto'](app.config.root_doc).rstrip('#')}#what-was-run"
-            context["body"] = opening.mixed_notice(self.run, link) + body
+            context["body"] = notice.slot(link) + body
 
     def write_files(self, app: Sphinx, error: Exception | None) -> None:
         if not error:
+            notice.fill_slots(self.run, Path(app.outdir))
             downloads.write_files(self.run, Path(app.outdir))
 
 
@@ -76,7 +76,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", pages.configure, priority=700)  # after VIZATTN_RUN is set
     app.connect("builder-inited", pages.substitute, priority=700)  # after MyST reads the config
     app.connect("env-get-outdated", pages.outdated)
-    app.connect("env-updated", lambda app, env: changes.pages_to_write(env, pages.run))
+    app.connect("env-updated", lambda app, env: changes.pages_to_write(env))
     app.connect("source-read", pages.swap_notebook)
     app.connect("html-page-context", pages.finish_page, priority=900)
     app.connect("build-finished", pages.write_files)

@@ -29,8 +29,8 @@ def pages_to_read(env: BuildEnvironment, run: Run, passages: Mapping[str, str]) 
     return sorted(page for page, key in keys.items() if before.get(page) != key)
 
 
-def pages_to_write(env: BuildEnvironment, run: Run) -> list[str]:
-    """All of them, when the notice of mixed settings or a title in the sidebar has changed."""
-    shared = [sorted(run.differences), {page: title.astext() for page, title in env.titles.items()}]
-    before, vars(env)["vizattn_shared"] = vars(env).get("vizattn_shared"), shared
-    return [] if before == shared else sorted(env.found_docs)
+def pages_to_write(env: BuildEnvironment) -> list[str]:
+    """All of them, when a title in the sidebar has changed."""
+    titles = {page: title.astext() for page, title in env.titles.items()}
+    before, vars(env)["vizattn_titles"] = vars(env).get("vizattn_titles"), titles
+    return [] if before == titles else sorted(env.found_docs)

@@ -39,15 +39,6 @@ def passages(run: Run) -> dict[str, str]:
     }
 
 
-def mixed_notice(run: Run, link: str) -> str:
-    """HTML for the top of each page of a book whose chapters disagree."""
-    return (
-        '<p class="va-warning va-mixed"><strong>Mixed settings.</strong> The chapters of this book'
-        f' were run with different values of <a href="{link}">{prose.listing(run.differences)}</a>,'
-        " so their numbers need not agree.</p>"
-    )
-
-
 def _raw(html: str) -> str:
     return f"`````{{raw}} html\n{html}\n`````"
 
