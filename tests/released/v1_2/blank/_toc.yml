@@ -1,0 +1,4 @@
+format: jb-book
+root: book/index
+chapters:
+  - file: notebooks/study
