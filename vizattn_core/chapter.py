@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, MutableMapping
+from collections.abc import MutableMapping
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -11,12 +11,15 @@ from typing import Any
 import pandas as pd
 
 from vizattn_core.errors import VizattnError, did_you_mean
+from vizattn_core.ledger import write_files
+from vizattn_core.records import read_record, record_text, write_record
 from vizattn_core.settings import Settings, StrictModel
 from vizattn_core.settings.loading import load_as, read_profile
 from vizattn_core.settings.notebooks import assigned_names
 from vizattn_core.stamps import versions
-from vizattn_core.storage import FORMAT_VERSION, as_json, check_version, write_text
 from vizattn_core.tables import to_csv
+
+__all__ = ["LAST_RUN", "PAPERMILL_HEADER", "Chapter", "read_record", "write_record"]
 
 LAST_RUN = ".vizattn/last_run.json"  # within OUT: how many chapters ran, and in how long
 PAPERMILL_HEADER = "# Parameters\n"
@@ -44,7 +47,7 @@ class Chapter:
     def save(self, table: pd.DataFrame, part: str | None = None) -> None:
         """Write NAME.csv, or NAME_part.csv."""
         stem = f"{self.name}_{part}" if part else self.name
-        write_text(self.results / f"{stem}.csv", to_csv(pd.DataFrame(table)))
+        write_files(self.results, {f"{stem}.csv": to_csv(pd.DataFrame(table))})
         self.record(tables=sorted({*self._record.get("tables", []), f"{stem}.csv"}))
 
     def record(self, **values: Any) -> None:
@@ -56,23 +59,7 @@ class Chapter:
             "seconds": round(time.monotonic() - self._started, 1),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         }
-        write_record(self.results / f"{self.name}.json", self._record)
-
-
-def write_record(path: Path, values: Mapping[str, Any]) -> None:
-    """Write a chapter's NAME.json, with its format version."""
-    record = {"format_version": FORMAT_VERSION, "chapter": path.stem, **values}
-    write_text(path, json.dumps(as_json(record), indent=1))
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """A chapter's NAME.json."""
-    try:
-        record = json.loads(path.read_bytes())
-        check_version(record["format_version"], path)
-    except (ValueError, KeyError, TypeError):
-        raise VizattnError(f"{path} is damaged. Run its chapter again.") from None
-    return record
+        write_files(self.results, {f"{self.name}.json": record_text(self.name, self._record)})
 
 
 def _read_parameters(namespace: MutableMapping[str, Any], model: type[StrictModel]) -> StrictModel:

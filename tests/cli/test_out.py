@@ -3,12 +3,14 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from vizattn_core import VizattnError
+from vizattn_core.chapter import Chapter
 from vizattn_core.cli.check import check_out
-from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import collect, make_plan
+from vizattn_core.ledger import Ledger, write_files
 
 ROOT = Path(__file__).parents[2]
 
@@ -84,3 +86,28 @@ def test_a_released_run_is_ours_but_for_what_the_user_added(publish, tmp_path):
         "new",
         "mine",
     ]
+
+
+def test_library_code_replaces_its_own_text_and_never_an_edit(tmp_path):
+    write_files(tmp_path, {"a.txt": "first", "b.txt": "first"})
+    write_files(tmp_path, {"a.txt": "second", "b.txt": "second"})
+    edited = write(tmp_path / "b.txt")
+    with pytest.raises(VizattnError, match=r"holds b\.txt, which"):
+        write_files(tmp_path, {"a.txt": "third", "b.txt": "third"})
+    assert (tmp_path / "a.txt").read_text() == "second" and edited.read_text() == "mine"
+    write_files(tmp_path, {"b.txt": "mine"})  # nothing is lost
+
+
+@pytest.mark.parametrize("name", ["mine.csv", "mine.json"])
+def test_a_notebook_by_itself_keeps_an_edited_result(tmp_path, name):
+    def run(value):
+        Chapter("mine", {"out": tmp_path}).save(pd.DataFrame({"x": [value]}))
+
+    run(1)
+    run(2)
+    path = tmp_path / "results" / name
+    assert Ledger(tmp_path).wrote(f"results/{name}")  # so vizattn run may replace it too
+    edited = write(path, path.read_text() + "\n").read_text()
+    with pytest.raises(VizattnError, match=f"holds results/{name}, which"):
+        run(3)
+    assert path.read_text() == edited

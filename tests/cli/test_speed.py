@@ -10,10 +10,10 @@ import time
 import psutil
 import pytest
 
-from vizattn_core.chapter import write_record
 from vizattn_core.cli import kernel, schedule, unchanged
-from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import collect, make_plan
+from vizattn_core.ledger import Ledger
+from vizattn_core.records import write_record
 from vizattn_core.settings.notebooks import Needs, shipped_book, shipped_chapters
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from vizattn_core.cli.ledger import BUILD_LOG, OWN_FOLDER, Ledger
 from vizattn_core.errors import VizattnError, first_few
+from vizattn_core.ledger import BUILD_LOG, OWN_FOLDER, Ledger
 from vizattn_core.settings.notebooks import PARTS, shipped_book
 from vizattn_core.stamps import code_key
 from vizattn_core.storage import cache_dir, content_key, file_key, scratch_folder

@@ -5,14 +5,14 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
-from vizattn_core.chapter import read_record
 from vizattn_core.cli.execute import NotebookCrashError, execute, publish
 from vizattn_core.cli.kernel import Kernel
-from vizattn_core.cli.ledger import OWN_FOLDER, Ledger
 from vizattn_core.cli.plan import Plan
 from vizattn_core.cli.progress import say
 from vizattn_core.cli.schedule import next_chapter, runs_alone, share_machine
 from vizattn_core.cli.unchanged import Unchanged
+from vizattn_core.ledger import OWN_FOLDER, Ledger
+from vizattn_core.records import read_record
 from vizattn_core.settings.notebooks import shipped_chapters
 from vizattn_core.storage import scratch_folder
 

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 
 from vizattn_core.cli.book import book_files
-from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import Plan
 from vizattn_core.data.download import download_folder
 from vizattn_core.data.images import SKIP_HELP, find_unreadable
 from vizattn_core.errors import VizattnError
+from vizattn_core.ledger import Ledger
 from vizattn_core.sets.files import read_sets
 from vizattn_core.sets.samplers import SAMPLERS, scale
 from vizattn_core.settings.notebooks import Needs, shipped_chapters

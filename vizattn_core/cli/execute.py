@@ -7,12 +7,12 @@ from pathlib import Path
 import papermill
 from nbclient.exceptions import DeadKernelError
 
-from vizattn_core.chapter import write_record
 from vizattn_core.cli.kernel import Kernel
-from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import Plan
 from vizattn_core.cli.progress import Progress
 from vizattn_core.errors import NotApplicableError, VizattnError
+from vizattn_core.ledger import OWN_FOLDER, Ledger
+from vizattn_core.records import write_record
 
 
 class NotebookCrashError(VizattnError):
@@ -76,9 +76,8 @@ def _literal(path: Path) -> str:
 def publish(name: str, stage: Path, ledger: Ledger) -> list[str]:
     """The record goes first and comes back last, so the book never reads half a chapter."""
     record = f"results/{name}.json"
-    files = {
-        path.relative_to(stage).as_posix(): path for path in stage.rglob("*") if path.is_file()
-    }
+    made = (path.relative_to(stage) for path in stage.rglob("*") if path.is_file())
+    files = {path.as_posix(): stage / path for path in made if OWN_FOLDER not in path.parts}
     files[record] = files.pop(record)
     stale = [record, f"notebooks/{name}.ipynb", f"failed/{name}.ipynb", *ledger.tables(name)]
     ledger.publish(files, stale)

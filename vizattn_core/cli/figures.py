@@ -8,8 +8,8 @@ from pathlib import Path
 import kaleido
 from kaleido.errors import ChromeNotFoundError
 
-from vizattn_core.cli.ledger import OWN_FOLDER, Ledger
 from vizattn_core.errors import VizattnError, did_you_mean
+from vizattn_core.ledger import OWN_FOLDER, Ledger
 from vizattn_core.report.paper import for_print, table_behind
 from vizattn_core.report.style import PLOTLY_MIME
 from vizattn_core.storage import locked, scratch_folder, write_text

@@ -72,7 +72,7 @@ def check(only: tuple[str, ...], **given: Any) -> None:
 def build(out: Path) -> None:
     """Rebuild the pages from the executed notebooks in OUT."""
     from vizattn_core.cli.book import Builder
-    from vizattn_core.cli.ledger import Ledger
+    from vizattn_core.ledger import Ledger
     from vizattn_core.storage import locked
 
     if not out.is_dir():

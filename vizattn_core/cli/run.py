@@ -5,13 +5,14 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from vizattn_core.chapter import LAST_RUN, write_record
+from vizattn_core.chapter import LAST_RUN
 from vizattn_core.cli import kernel
 from vizattn_core.cli.book import Builder
 from vizattn_core.cli.check import check_out, quick_checks
-from vizattn_core.cli.ledger import Ledger
 from vizattn_core.cli.plan import Plan
 from vizattn_core.cli.unchanged import Unchanged
+from vizattn_core.ledger import Ledger
+from vizattn_core.records import write_record
 from vizattn_core.settings.notebooks import shipped_chapters
 from vizattn_core.storage import locked
 from vizattn_core.study.source import Source

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vizattn_core.chapter import read_record
-from vizattn_core.cli.ledger import OWN_FOLDER, Ledger
 from vizattn_core.cli.plan import Plan
+from vizattn_core.ledger import OWN_FOLDER, Ledger
+from vizattn_core.records import read_record
 from vizattn_core.settings.loading import read_profile
 from vizattn_core.stamps import PACKAGE, code_key, stamp
 from vizattn_core.storage import cache_dir, cache_path, content_key, file_key, recall, save_arrays

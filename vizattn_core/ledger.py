@@ -1,4 +1,4 @@
-"""The files that vizattn wrote into a run's folder. It replaces or deletes no others."""
+"""The files that vizattn wrote into a user's folder. It replaces or deletes no others."""
 
 import json
 import os
@@ -7,16 +7,37 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vizattn_core.chapter import read_record
 from vizattn_core.errors import VizattnError, first_few
-from vizattn_core.storage import FORMAT_VERSION, check_version, file_key, write_text
+from vizattn_core.records import read_record
+from vizattn_core.storage import (
+    FORMAT_VERSION,
+    check_version,
+    file_key,
+    locked,
+    scratch_folder,
+    write_text,
+)
 
 OWN_FOLDER = ".vizattn"
 BUILD_LOG = "build.log"
 
 
+def write_files(folder: Path, texts: Mapping[str, str]) -> None:
+    """Write each text under its name, or none if that would replace a file of the user's."""
+    folder = folder.absolute()
+    # All that lies among a run's results is in that run's ledger, whoever writes it.
+    runs = (one.parent for one in (folder, folder.parent) if one.name == "results")
+    out = next(runs, folder)
+    with locked(out / OWN_FOLDER / "files"), scratch_folder(out / OWN_FOLDER / ".texts") as stage:
+        files = {}
+        for name, text in texts.items():
+            write_text(stage / name, text)
+            files[(folder / name).relative_to(out).as_posix()] = stage / name
+        Ledger(out).publish(files)
+
+
 class Ledger:
-    """Read it while holding the run's lock. Names are relative to `out`, with forward slashes."""
+    """Read it while holding a lock. Names are relative to `out`, with forward slashes."""
 
     def __init__(self, out: Path) -> None:
         self.out = out
@@ -26,15 +47,18 @@ class Ledger:
             stored = json.loads(self._path.read_bytes())
             check_version(stored["format_version"], self._path)
             self._keys = dict(stored["files"])
-        # Release 1.0.0 kept no ledger, and neither does bare papermill.
+        # Release 1.0.0 kept no ledger, and until 1.2.0 neither did a notebook that ran by itself.
         self._unlisted_book = not self.under("html/") and (out / "html/_static/kit.css").exists()
-        for name in list(self._unlisted()):
+        for name in set(self._unlisted()) - self._keys.keys():
             self._keys[name] = [file_key(out / name)]
 
     def wrote(self, name: str) -> bool:
         """Whether the file is there as vizattn left it."""
+        return name in self._keys and self._holds(name, self._keys[name])
+
+    def _holds(self, name: str, keys: list[str]) -> bool:
         path = self.out / name
-        return name in self._keys and path.is_file() and file_key(path) in self._keys[name]
+        return path.is_file() and file_key(path) in keys
 
     def under(self, prefix: str) -> list[str]:
         return [name for name in self._keys if name.startswith(prefix)]
@@ -52,13 +76,13 @@ class Ledger:
         if theirs := sorted({clash for name in names if (clash := self._in_the_way(name))}):
             raise VizattnError(
                 f"{self.out} holds {first_few(theirs)}, which vizattn did not write or which "
-                "changed since, and would now replace. Move that away, or choose another --out."
+                "changed since, and would now replace. Move that away, or choose another folder."
             )
 
     def publish(self, files: Mapping[str, Path], stale: Iterable[str] = ()) -> None:
         """Delete those of `stale` that vizattn wrote, then move `files` in, in their order."""
-        self.refuse_clashes(files)
         keys = {name: [file_key(path)] for name, path in files.items()}
+        self.refuse_clashes(name for name in files if not self._holds(name, keys[name]))
         stale = [name for name in stale if self.wrote(name)]
         replaced = {
             name: [file_key(self.out / name)] for name in keys if (self.out / name).exists()
@@ -89,9 +113,8 @@ class Ledger:
         """Files that the ledger lacks, but whose content shows that vizattn wrote them."""
         for path in self.out.glob("results/*.json"):
             with suppress(OSError, VizattnError):
-                name = f"results/{path.name}"
-                if not self.wrote(name) and read_record(path).get("chapter") == path.stem:
-                    yield name
+                if read_record(path).get("chapter") == path.stem:
+                    yield f"results/{path.name}"
                     yield from (one for one in self.tables(path.stem) if (self.out / one).is_file())
         for path in [*self.out.glob("notebooks/*.ipynb"), *self.out.glob("failed/*.ipynb")]:
             with suppress(OSError, ValueError, KeyError, TypeError):
