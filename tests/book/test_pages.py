@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from vizattn_core.cli.book import Builder
-from vizattn_core.cli.ledger import Ledger
+from vizattn_core.ledger import Ledger
 
 pytestmark = pytest.mark.book
 
