@@ -18,8 +18,11 @@ LARGEST_TILE = 512  # px, far above what a model sees of one item
 
 
 class Shown(NamedTuple):
+    """A display, the target's place in it, and how many places it has across and down."""
+
     image: Image.Image
     place: int | None = None  # the target's, row by row from the top left
+    grid: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,7 @@ def _grid(photos: list[Image.Image], across: int, tile: int, rng: np.random.Gene
     for photo, place in zip(photos, places, strict=False):
         row, column = divmod(place, across)
         canvas.paste(ImageOps.fit(photo, (tile, tile)), (column * tile, row * tile))
-    return Shown(canvas, places[0])
+    return Shown(canvas, places[0], (across, across))
 
 
 @dataclass(frozen=True)

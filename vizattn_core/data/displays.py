@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from vizattn_core.data.names import Names
 from vizattn_core.engine.randomness import seeded
 from vizattn_core.errors import VizattnError
 from vizattn_core.fingerprint import fingerprint, verified
-from vizattn_core.stimuli import Stimulus
+from vizattn_core.stimuli import Shown, Stimulus
 from vizattn_core.storage import content_key
 
 Stimuli = Stimulus | Callable[[Image.Image], Image.Image]
@@ -41,13 +42,8 @@ class Displays:
     """Some stimuli, and the photos that they are applied to and draw their distractors from."""
 
     def __init__(self, stimuli: Stimuli, photos: Photos) -> None:
-        if inspect.isclass(stimuli) or not callable(stimuli):
-            raise StimuliError(
-                f"stimuli cannot be {stimuli!r}. Give a function from a PIL image to one, or an "
-                "instance such as Blend(0.5)."
-            )
         self.stimuli, self.photos = stimuli, photos
-        self.name = repr(stimuli) if isinstance(stimuli, Stimulus) else _name_of(stimuli)
+        self.name = name_of(stimuli)
         self.mixes = isinstance(stimuli, Stimulus) and stimuli.distractors > 0
         named = getattr(stimuli, "among", None)
         among = None if named is None else set(Names(photos.categories).indices(named))
@@ -92,32 +88,12 @@ class Displays:
         return content_key(list(map(self.photos.stamp, self._pools.get(split, []))))
 
     def show(self, photo: Photo, split: str) -> Display:
-        stimuli, target = self.stimuli, read_image(photo.path)
-        own = content_key(getattr(stimuli, "seed", 0), self.photos.name(photo))
-        seed, place = int(own, 16), None
+        target, seed = read_image(photo.path), seed_of(self.stimuli, self.photos.name(photo))
         rng = np.random.default_rng(seed)
         others = self._draw(photo, split, rng) if self.mixes else {}
-        try:
-            if isinstance(stimuli, Stimulus):
-                image, place = stimuli.show(target, list(others.values()), rng)
-            else:
-                with _ONE_LOADER, seeded(seed):
-                    image = stimuli(target)
-        except Exception as error:  # a user's code may raise anything
-            raise StimuliError(
-                f"The stimuli {self.name} raised {error!r} on {photo.path}."
-            ) from error
-        if not isinstance(image, Image.Image):
-            raise StimuliError(
-                f"The stimuli {self.name} gave {type(image).__name__}. Return a PIL image, as from "
-                "Image.fromarray."
-            )
+        shown = applied(self.stimuli, target, list(others.values()), seed, rng, str(photo.path))
         names, labels = map(self.photos.name, others), (other.label for other in others)
-        try:
-            image = as_rgb(image, f"What the stimuli {self.name} made of {photo.path.name}")
-        except VizattnError as error:
-            raise StimuliError(str(error)) from None
-        return Display(image, tuple(names), tuple(labels), place)
+        return Display(shown.image, tuple(names), tuple(labels), shown.place)
 
     def _draw(
         self, target: Photo, split: str, rng: np.random.Generator
@@ -136,5 +112,46 @@ class Displays:
         )
 
 
-def _name_of(function: Callable) -> str:
-    return getattr(function, "__name__", type(function).__name__)
+def name_of(stimuli: Stimuli) -> str:
+    if inspect.isclass(stimuli) or not callable(stimuli):
+        raise StimuliError(
+            f"stimuli cannot be {stimuli!r}. Give a function from a PIL image to one, or an "
+            "instance such as Blend(0.5)."
+        )
+    if isinstance(stimuli, Stimulus):
+        return repr(stimuli)
+    return getattr(stimuli, "__name__", type(stimuli).__name__)
+
+
+def seed_of(stimuli: Stimuli, photo_name: str) -> int:
+    return int(content_key(getattr(stimuli, "seed", 0), photo_name), 16)
+
+
+def applied(
+    stimuli: Stimuli,
+    target: Image.Image,
+    others: list[Image.Image],
+    seed: int,
+    rng: np.random.Generator,
+    photo_name: str,
+) -> Shown:
+    """One display in RGB. A `Stimulus` draws from `rng`, and `seed` is for a plain function."""
+    name = name_of(stimuli)
+    try:
+        if isinstance(stimuli, Stimulus):
+            shown = Shown(*stimuli.show(target, others, rng))
+        else:
+            with _ONE_LOADER, seeded(seed):
+                shown = Shown(stimuli(target))
+    except Exception as error:  # a user's code may raise anything
+        raise StimuliError(f"The stimuli {name} raised {error!r} on {photo_name}.") from error
+    if not isinstance(shown.image, Image.Image):
+        raise StimuliError(
+            f"The stimuli {name} gave {type(shown.image).__name__}. Return a PIL image, as from "
+            "Image.fromarray."
+        )
+    try:
+        what = f"What the stimuli {name} made of {Path(photo_name).name}"
+        return shown._replace(image=as_rgb(shown.image, what))
+    except VizattnError as error:
+        raise StimuliError(str(error)) from None

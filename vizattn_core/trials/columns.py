@@ -1,9 +1,11 @@
 """The columns that have a meaning, checked and put into one form. Any other is left as it is."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from vizattn_core.errors import VizattnError, first_few
@@ -12,6 +14,10 @@ from vizattn_core.tables import refuse_rows, truth_values
 RESERVED = ("file", "target", "present", "split", "cue_image")
 SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", "testing"), "test")
 SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
+BRACKETED = r"\s*[\[(](.*\d.*)[\])]\s*"
+NUMERIC = r"[\s.,;%'’+\-−]*\d[\d\s.,;%'’+\-−]*"  # digits, and what is typed among them
+
+CueValues = dict[str, tuple[str, ...]]
 
 
 def column_name(header: object, columns: Mapping[str, str]) -> str:
@@ -72,14 +78,71 @@ def cleaned(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
             refuse_rows(splits.isna(), values, "split is unknown", "Use train, val or test.")
             values = splits
         elif name.startswith("cue_"):
-            _refuse_stray_text(name, values)
+            values = _cue(name, values)
         changed[name] = values.infer_objects().array
     return table.assign(**changed)
 
 
-def _refuse_stray_text(name: str, values: pd.Series) -> None:
-    """One #DIV/0! would make the whole cue text, and so each number a rank in the alphabet."""
-    is_number = pd.to_numeric(values, errors="coerce").abs() < math.inf
-    if is_number.any():
+def _cue(name: str, values: pd.Series) -> pd.Series:
+    """Numbers, tuples of numbers or words. A number left as text would become a rank."""
+    if not pd.api.types.is_numeric_dtype(values):
+        lists = values.map(_as_list)
+        if lists.notna().any():
+            return _tuples(name, values, lists)
+    numbers = pd.to_numeric(values, errors="coerce")
+    is_number = numbers.abs() < math.inf
+    if is_number.any() or pd.api.types.is_numeric_dtype(values):
         advice = "Give every trial a finite number, or every trial a word."
         refuse_rows(~is_number, values, f"{name} is not a number", advice)
+        return numbers
+    advice = "Write a number as 0.5, and several as [0.5, 0]."
+    words = values.astype(str)
+    refuse_rows(words.str.fullmatch(NUMERIC), values, f"{name} is not a plain number", advice)
+    return words
+
+
+def _as_list(cell: object) -> list | None:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return list(cell)
+    found = re.fullmatch(BRACKETED, cell) if isinstance(cell, str) else None
+    if not found:
+        return None
+    inner = found[1].strip().removesuffix(",")
+    return inner.split("," if "," in inner else None)
+
+
+def _tuples(name: str, values: pd.Series, lists: pd.Series) -> pd.Series:
+    lengths = lists.map(lambda cell: len(cell) if isinstance(cell, list) else 0)
+    length = lengths[lengths > 0].mode().max()
+    advice = "Give every trial equally many finite numbers, as in [0.5, 0]."
+    refuse_rows(lengths != length, values, f"{name} is not a list of {length} numbers", advice)
+    numbers = pd.DataFrame(lists.tolist()).apply(pd.to_numeric, errors="coerce")
+    is_finite = np.isfinite(numbers.astype(float)).all(axis=1)
+    refuse_rows(~is_finite, values, f"{name} is not a list of numbers", advice)
+    return pd.Series(list(map(tuple, numbers.to_numpy().tolist())), values.index, object)
+
+
+def spelling(word: str) -> str:
+    """The same for a word in any letter case, and with any spaces."""
+    return "".join(word.casefold().split())
+
+
+def cue_columns(table: pd.DataFrame) -> dict[str, str]:
+    """The column of each cue, by the name under which a mechanism gets it."""
+    names = [name for name in table if str(name).startswith("cue_") and name != "cue_image"]
+    return {name.removeprefix("cue_").lower(): name for name in names}
+
+
+def settled_cues(table: pd.DataFrame, *earlier: CueValues) -> tuple[pd.DataFrame, CueValues]:
+    """The table with one spelling of each word, and each text cue's words, with `earlier` ones."""
+    found, respelt = {}, {}
+    for cue, column in cue_columns(table).items():
+        if pd.api.types.infer_dtype(table[column]) == "string":
+            counts = table[column].value_counts()
+            commonest = sorted(counts.index, key=lambda word: (-counts[word], word.swapcase()))
+            words: dict[str, str] = {}
+            for word in [*(word for one in earlier for word in one.get(cue, ())), *commonest]:
+                words.setdefault(spelling(word), word)
+            found[cue] = tuple(sorted(words.values(), key=lambda w: w.casefold().split()))
+            respelt[column] = table[column].map({w: words[spelling(w)] for w in commonest}).array
+    return table.assign(**respelt), found

@@ -1,53 +1,144 @@
 """New displays, made by applying stimuli to the photos of a trial list."""
 
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from dataclasses import fields
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 from tqdm import tqdm
 
-from vizattn_core.data.displays import Displays, Stimuli
-from vizattn_core.data.folders import Photo, Photos
+from vizattn_core.data.displays import Stimuli, StimuliError, applied, name_of, seed_of
+from vizattn_core.data.model import GIVE_PHOTOS
 from vizattn_core.data.pictures import Picture
+from vizattn_core.errors import VizattnError
+from vizattn_core.stimuli import Blur, Contrast, Noise, Shown, Stimulus
 from vizattn_core.storage import content_key
-from vizattn_core.trials.displays import Pictures
+from vizattn_core.trials.origins import Origin, identity_of
+from vizattn_core.trials.pool import Pool, Use, category
 
-Rows = list[tuple[Path, str, str]]  # each photo, its category, and "train" or "test"
+LISTED = 6  # categories of `among`, above which a description only counts them
 
 
-def apply_stimuli(
-    stimuli: Stimuli, targets: Rows, others: Rows, root: Path
-) -> tuple[dict[str, Any], Pictures, np.ndarray]:
-    """The new columns, the distinct displays, and each target's number among those."""
-    categories = tuple(sorted({category for _, category, _ in (*targets, *others)}))
-    label = {category: number for number, category in enumerate(categories)}
-    shown, pool = (
-        [(Photo(p, label[c]), side) for p, c, side in rows] for rows in (targets, others)
-    )
-    sides = ([photo for photo, side in dict.fromkeys(pool) if side == s] for s in ("train", "test"))
-    photos = Photos(root, categories, next(sides), next(sides))
-    displays = Displays(stimuli, photos)
-    numbers = {one: number for number, one in enumerate(dict.fromkeys(shown))}
-    rows, pool_key = np.array([numbers[one] for one in shown]), cache(displays.pool_key)
+class Made(NamedTuple):
+    origin: Origin
+    place: int | None
+    has_own_grid: bool
 
-    def image(photo: Photo, side: str) -> Image.Image:
-        return displays.show(photo, side).image
 
-    def key(photo: Photo, side: str) -> str:
-        return content_key(displays.key, pool_key(side), photo.path, photos.stamp(photo))
+class DisplayMaker:
+    """Makes a trial's display from that trial and the pool alone, whatever else is being made."""
 
-    def name(photo: Photo, side: str) -> str:
-        """The same on every machine, so that people's answers can be joined on it."""
-        mark = content_key(displays.name, photos.name(photo), categories[photo.label], side)
-        return f"displays/{photo.path.stem}-{mark[:10]}.png"
+    def __init__(self, stimuli: Stimuli, pool: Pool) -> None:
+        self.stimuli, self.pool = stimuli, pool
+        self.name = name_of(stimuli)
+        self.wanted = stimuli.distractors if isinstance(stimuli, Stimulus) else 0
+        self._made: dict[Use, Made] = {}
 
-    columns: dict[str, Any] = {"file": np.array([name(*one) for one in numbers], object)[rows]}
-    if hasattr(stimuli, "items") or displays.mixes:
-        bar = tqdm(numbers, "Drawing displays", unit="display", delay=2)
-        distractors, _, places = zip(*(displays.show(*one)[1:] for one in bar), strict=True)
-        columns["place"] = [places[row] for row in rows]
-        columns["distractors"] = ["; ".join(distractors[row]) for row in rows]
-    pictures = [Picture(partial(image, *one), partial(key, *one)) for one in numbers]
-    return columns, Pictures(pictures), rows
+    @cached_property
+    def description(self) -> str:
+        """As one would type it, without a seed of 0 or an empty `among`."""
+        if not isinstance(self.stimuli, Stimulus):
+            return self.name
+        given = {one.name: getattr(self.stimuli, one.name) for one in fields(self.stimuli)}
+        seed, among = given.pop("seed"), given.pop("among")
+        # A path would say where its owner keeps their files.
+        told = [f"{name}={getattr(value, 'name', value)!r}" for name, value in given.items()]
+        if seed:
+            told.append(f"seed={seed}")
+        if among is not None and self.wanted:
+            names = [among] if isinstance(among, str) else list(map(str, among))
+            told.append(f"among={names if len(names) <= LISTED else f'{len(names)} categories'}")
+        return f"{type(self.stimuli).__name__}({', '.join(told)})"
+
+    def make_all(self, uses: list[Use]) -> list[Made]:
+        for use in tqdm(dict.fromkeys(uses), "Drawing displays", unit="display", delay=2):
+            if use not in self._made:
+                self._made[use] = self._make(use)
+        return [self._made[use] for use in uses]
+
+    def _make(self, use: Use) -> Made:
+        photo, seed = use.origin, seed_of(self.stimuli, use.origin.name)
+        if use.asked and not use.present and category(use.asked) in self.pool.holds(photo):
+            raise VizattnError(
+                f"An absent trial asks about {use.asked!r}, and its photo {photo.name} has that "
+                "label. Give the trial a photo of another category. If the label is wrong, make "
+                "the list with its column present in it."
+            )
+        others = self._distractors(use, seed)
+        parts = (photo, *others)
+        pictures = list(map(_picture, parts))
+        place, grid = None, None
+        # All that decides the pixels, beside the photos. A user's code can depend on anything.
+        recipe: list[object] = [self.name, seed]
+        if type(self.stimuli) not in (Noise, Blur, Contrast):
+            image, place, grid = self._show(seed, photo, [pictures[0].open(), *others.values()])
+            if type(self.stimuli).__module__ != Stimulus.__module__:
+                recipe = [content_key(np.asarray(image)), self.description, seed]
+        identity = identity_of(recipe, [self.pool.ids[part] for part in parts])
+
+        def key() -> str:
+            return content_key(recipe, [picture.key() for picture in pictures])
+
+        origin = Origin(
+            f"displays/{PurePosixPath(photo.name).stem}-{identity >> 24:010x}.png",
+            Picture(partial(self._open, seed, parts), key),
+            identity,
+            frozenset().union(*map(self.pool.holds, parts)),
+            parts,
+            (*photo.steps, self.description),
+            grid or photo.grid,
+        )
+        return Made(origin, place, grid is not None)
+
+    def _distractors(self, use: Use, seed: int) -> dict[Origin, Image.Image]:
+        drawn: dict[Origin, Image.Image] = {}
+        candidates = self.pool.candidates(use, np.random.default_rng([seed, 1]))
+        while len(drawn) < self.wanted:
+            if (other := next(candidates, None)) is None:
+                raise StimuliError(
+                    f"{self.description} needs {self.wanted} {use.split} photos of other "
+                    f"categories as distractors for {use.origin.name}, and there are "
+                    f"{len(drawn)}. {self.pool.shortage(use)}"
+                )
+            picture = _picture(other)
+            with suppress(VizattnError):  # it is named when its own turn as a target comes
+                drawn[other] = picture.open()
+        return drawn
+
+    def _show(self, seed: int, photo: Origin, images: list[Image.Image]) -> Shown:
+        rng = np.random.default_rng(seed)
+        return applied(self.stimuli, images[0], images[1:], seed, rng, photo.name)
+
+    def _open(self, seed: int, parts: tuple[Origin, ...]) -> Image.Image:
+        return self._show(seed, parts[0], [_picture(part).open() for part in parts]).image
+
+    def columns(self, table: pd.DataFrame, made: list[Made]) -> dict[str, Any]:
+        """What `shown_as` adds to a table. Those columns that it added before are carried on."""
+        was_made = all(one.origin.parts[0].steps for one in made)
+        ours = {"photo"} if was_made else set()
+        columns: dict[str, Any] = {"file": [one.origin.name for one in made]}
+        if self.wanted or hasattr(self.stimuli, "items"):
+            columns["place"] = [one.place for one in made]
+            names = [[part.name for part in one.origin.parts[1:]] for one in made]
+            if was_made and {"place", "distractors"} <= set(table):
+                ours |= {"place", "distractors"}
+                earlier = table["distractors"].fillna("")
+                names = [[old, *new] for old, new in zip(earlier, names, strict=True)]
+                if not any(one.has_own_grid for one in made):
+                    del columns["place"]
+            columns["distractors"] = ["; ".join(filter(None, some)) for some in names]
+        if taken := sorted({*columns, "photo"} & set(table) - ours - {"file"}):
+            raise VizattnError(
+                f"shown_as adds the column {taken[0]}, which the list has. Rename it."
+            )
+        return columns | {"photo": table["photo" if "photo" in table else "file"].array}
+
+
+def _picture(origin: Origin) -> Picture:
+    if origin.picture is None:
+        raise VizattnError(f"shown_as needs photos, and a bank holds none. {GIVE_PHOTOS}")
+    return origin.picture

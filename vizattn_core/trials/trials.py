@@ -1,10 +1,12 @@
 """The table of trials, and the ways to make one."""
 
 import copy
+import hashlib
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +22,18 @@ from vizattn_core.data.pictures import Picture
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import content_key, write_text
 from vizattn_core.tables import refuse_rows
-from vizattn_core.trials.columns import cleaned, named
-from vizattn_core.trials.displays import Composed, DisplayList, Pictures, joined
+from vizattn_core.trials.columns import (
+    CueValues,
+    cleaned,
+    cue_columns,
+    named,
+    settled_cues,
+    spelling,
+)
+from vizattn_core.trials.displays import BankPhotos, Composed, DisplayList, Pictures, joined
 from vizattn_core.trials.files import read_table, table_text
+from vizattn_core.trials.origins import Origin, as_array, identities, identity_of
+from vizattn_core.trials.pool import Pool, Use, updated
 
 if TYPE_CHECKING:
     from vizattn_core.data.displays import Stimuli
@@ -34,7 +45,14 @@ class Trials:
     ``table`` is a DataFrame. Its ``file`` names each display, relative to ``root``, or among the
     keys of ``images``, which holds PIL images. ``columns`` says which of your own columns are ours,
     as in ``{"image": "file", "corrAns": "target"}``. ``trials[mask]`` keeps some of the trials.
+
+    What the targets and the cues can be is settled when a list is made, and a part inherits it.
     """
+
+    targets: tuple  # all that the whole list has, in the order in which they first appear
+    cue_values: CueValues  # the sorted words of each cue that is text, in the whole list
+    _origins: np.ndarray  # of each trial's display
+    _whole: Callable[[], list[Use]]  # the trials of the whole list, which supply distractors
 
     def __init__(
         self,
@@ -50,6 +68,12 @@ class Trials:
         self._displays: DisplayList
         self._displays, self._numbers = self._find("file")
         self._find_cue_images()
+        _, first = np.unique(self._numbers, return_index=True)
+        names = self._table["file"].iloc[first]
+        origins = (self._origin(name, self._displays.picture(n)) for n, name in enumerate(names))
+        self._origins = as_array(origins)[self._numbers]
+        self._label_photos()
+        self._settle()
         self._warn_of_leaks()
 
     @classmethod
@@ -78,13 +102,52 @@ class Trials:
         return cls(pd.DataFrame(rows, columns=["file", "target", "split"]), photos.root)
 
     @classmethod
-    def of_displays(cls, table: pd.DataFrame, displays: DisplayList, root: Path) -> "Trials":
+    def of_displays(
+        cls,
+        table: pd.DataFrame,
+        displays: DisplayList,
+        root: Path,
+        origins: Iterable[Origin] | None = None,
+    ) -> "Trials":
         """For a table that is clean already, with a row for each of `displays`."""
         trials = object.__new__(cls)
         trials._table, trials.root, trials._known = table, root, {}
         trials._displays, trials._numbers = displays, np.arange(len(table))
         trials._find_cue_images()
+        if origins is not None:
+            trials._origins = as_array(origins)
+        elif isinstance(displays, BankPhotos) and displays.photos is None:
+            bank = identity_of(displays.source, table["file"].tolist())
+            trials._origins = as_array(
+                Origin(name, None, bank ^ row) for row, name in enumerate(table["file"])
+            )
+        else:
+            pictures = map(displays.picture, range(len(table)))
+            trials._origins = as_array(map(trials._origin, table["file"], pictures))
+        if origins is None:
+            trials._label_photos()
+        trials._settle()
         return trials
+
+    def _origin(self, name: str, picture: Picture) -> Origin:
+        if picture.path is None:
+            return Origin(name, picture, identity_of(picture.key()))
+        return Origin(name.removeprefix(f"{self.root.as_posix()}/").removeprefix("./"), picture)
+
+    def _label_photos(self) -> None:
+        """A photo keeps the category that it has now, whatever a later trial asks about it."""
+        for origin, _, asked, present in self._uses():
+            if asked and present:
+                origin.categories |= {asked}
+
+    def _settle(self) -> None:
+        """Make this a whole list: its own rows decide its targets, its cues and its distractors."""
+        self.targets = _targets_in(self._table)
+        self._table, self.cue_values = settled_cues(self._table)
+        self._whole = partial(_uses, self._table, self._origins)
+
+    def _uses(self) -> list[Use]:
+        return _uses(self._table, self._origins)
 
     def _find(self, column: str) -> tuple[Pictures, np.ndarray]:
         """The distinct pictures that a column names, and each row's number among them."""
@@ -129,11 +192,44 @@ class Trials:
     @property
     def splits(self) -> np.ndarray:
         """Each trial's split: train, val or test."""
-        return (
-            self._table["split"].to_numpy()
-            if "split" in self._table
-            else np.full(len(self), "test")
+        return _splits(self._table)
+
+    @property
+    def grids(self) -> np.ndarray:
+        """(trials, 2): the places across and down of each display, or 0 where that is unknown."""
+        return np.array([origin.grid for origin in self._origins], int).reshape(-1, 2)
+
+    @property
+    def stimuli(self) -> list[str]:
+        """Each way in which the displays were made, such as ``Blur(radius=2) then Noise(sd=1)``."""
+        ways = dict.fromkeys(origin.steps for origin in self._origins)
+        return [" then ".join(steps) for steps in ways if steps]
+
+    def sources(self) -> list[tuple[int, ...]]:
+        """For each trial, a 64-bit number for its display, and then one for each photo in that.
+
+        Copies have the same number. A display that is a plain photo has one number only.
+        """
+        ids = identities(self._origins)
+        return [
+            tuple(dict.fromkeys(ids[one] for one in (origin, *origin.photos())))
+            for origin in self._origins
+        ]
+
+    def overlap(self) -> int:
+        """How many photos or displays are both in training or validation trials and in test trials.
+
+        A display that was made of photos counts as those photos.
+        """
+        tested = self.splits == "test"
+        if tested.all() or not tested.any():
+            return 0
+        ids = identities(self._origins)
+        learned, test = (
+            {ids[photo] for origin in self._origins[rows] for photo in origin.photos()}
+            for rows in (~tested, tested)
         )
+        return len(learned & test)
 
     def column(self, name: str) -> pd.Series:
         """A column, labelled as its rows are in the user's file or table."""
@@ -156,6 +252,13 @@ class Trials:
         other = copy.copy(self)
         other._table = self._table.iloc[kept]
         other._numbers, other._cue_numbers = self._numbers[kept], self._cue_numbers[kept]
+        other._origins = self._origins[kept]
+        return other
+
+    def settled(self) -> "Trials":
+        """These trials as a new, whole list, with only their own targets, cues and distractors."""
+        other = copy.copy(self)
+        other._settle()
         return other
 
     def query(self, expression: str) -> "Trials":
@@ -167,7 +270,17 @@ class Trials:
         if "file" in columns:
             raise VizattnError("assign cannot change file. Make new Trials from the table.")
         other = copy.copy(self)
-        other._table = cleaned(self.table.assign(**columns).set_axis(self._table.index), columns)
+        table = cleaned(self.table.assign(**columns).set_axis(self._table.index), columns)
+        if not set(_targets_in(table)) <= set(self.targets):
+            other.targets = _targets_in(table)
+        kept = {
+            cue: self.cue_values[cue]
+            for cue, column in cue_columns(table).items()
+            if cue in self.cue_values and _are_among(table[column], self.cue_values[cue])
+        }
+        other._table, other.cue_values = settled_cues(table, kept)
+        if columns.keys() & {"target", "present", "split"}:
+            other._whole = lambda: updated(self._whole(), other._uses())
         if "cue_image" in columns:
             other._find_cue_images()
         if "split" in columns:
@@ -178,10 +291,16 @@ class Trials:
     def concat(cls, lists: Iterable["Trials"]) -> "Trials":
         """Several lists, one after the other."""
         lists = list(lists)
+        if not lists:
+            raise VizattnError("concat needs at least one list of trials.")
         whole, table = copy.copy(lists[0]), pd.concat([one._table for one in lists])
-        whole._table = cleaned(
-            table, [n for n in table if any(n not in one._table for one in lists)]
-        )
+        partly = [name for name in table if any(name not in one._table for one in lists)]
+        table = cleaned(table, {*partly, *cue_columns(table).values()})
+        whole._table, whole.cue_values = settled_cues(table, *(one.cue_values for one in lists))
+        whole.targets = tuple(dict.fromkeys(target for one in lists for target in one.targets))
+        whole._origins = np.concatenate([one._origins for one in lists])
+        if len(wholes := dict.fromkeys(one._whole for one in lists)) > 1:
+            whole._whole = lambda: updated((u for one in wholes for u in one()), whole._uses())
         whole._displays, whole._numbers = _joined([one.displays() for one in lists])
         whole._cue_displays, whole._cue_numbers = _joined([one.displays(True) for one in lists])
         return whole
@@ -189,32 +308,30 @@ class Trials:
     def shown_as(self, stimuli: "Stimuli", others: "Trials | None" = None) -> "Trials":
         """The trials with ``stimuli``, such as ``Search(4)``, applied to each photo.
 
-        Distractors are photos of ``others``, or of this list. They come from the trial's side of
-        the split, and never have its ``target``. ``file`` then names the new display, and ``photo``
-        the old. Stimuli that mix photos add the columns ``place`` and ``distractors``.
+        Distractors are the photos of ``others``, or else of the whole list of which this is a part.
+        They are of the trial's own split, and never of its ``target``. ``file`` then names the new
+        display, and ``photo`` the old. Stimuli that mix photos add ``place`` and ``distractors``.
         """
-        from vizattn_core.trials.stimuli import apply_stimuli
+        from vizattn_core.trials.stimuli import DisplayMaker
 
-        other, others = copy.copy(self), self if others is None else others
-        columns, other._displays, other._numbers = apply_stimuli(
-            stimuli, self._photos(), others._photos(), others.root
-        )
-        columns["photo"] = self._table["file"].array
-        if taken := sorted(columns.keys() & set(self._table) - {"file"}):
-            raise VizattnError(
-                f"shown_as adds the column {taken[0]}, which the list has. Rename it."
-            )
-        other._table = self._table.assign(**columns)
+        whole, among = self._whole(), getattr(stimuli, "among", None)
+        if others is None:
+            pool = Pool(whole, [], among)
+        else:
+            pool = Pool(others._uses(), [*whole, *others._whole()], among)
+
+        def whole_as_shown() -> list[Use]:
+            pairs = zip(whole, maker.make_all(whole), strict=True)
+            return [use._replace(origin=one.origin) for use, one in pairs]
+
+        maker, other = DisplayMaker(stimuli, pool), copy.copy(self)
+        made = maker.make_all(self._uses())
+        other._table = self._table.assign(**maker.columns(self._table, made))
+        other._origins, other._whole = as_array(one.origin for one in made), whole_as_shown
+        other._numbers, _ = other._table["file"].factorize()
+        _, first = np.unique(other._numbers, return_index=True)
+        other._displays = Pictures([origin.picture for origin in other._origins[first]])
         return other
-
-    def _photos(self) -> list[tuple[Path, str, str]]:
-        """Each trial's photo, its category, and its side of the split."""
-        paths = [self._displays.picture(number).path for number in self._numbers]
-        if None in paths:
-            raise VizattnError("shown_as needs displays that are files. Export these trials first.")
-        targets = map(str, self._table["target" if "target" in self._table else "file"])
-        sides = np.where(self.splits == "test", "test", "train").tolist()
-        return list(zip(paths, targets, sides, strict=True))  # type: ignore
 
     def compose(self, items: ArrayLike, **columns: Any) -> "Trials":
         """Trials whose h is put together from the photos of this list, each as it is seen alone.
@@ -223,10 +340,43 @@ class Trials:
         list's. Each place holds one photo's h, averaged over its positions. The places form a
         square grid if they can, and otherwise a row. No image is made, so this is very quick.
         """
-        numbers = self._numbers[np.asarray(items)]
-        names = ["composed/" + "+".join(map(str, row)) + ".png" for row in numbers.tolist()]
-        table = cleaned(pd.DataFrame({"file": names, **columns}), columns)
-        return Trials.of_displays(table, Composed(self._displays, numbers), self.root)
+        rows = np.asarray(items)
+        displays = Composed(self._displays, self._numbers[rows])
+        ids, (down, across) = identities(self._origins[np.unique(rows)]), displays.grid
+        steps = f"composed from the features of single photos, {across} across and {down} down"
+        origins = []
+        for number, parts in enumerate(map(tuple, self._origins[rows])):
+            mark = hashlib.sha256(str([ids[part] for part in parts]).encode()).hexdigest()[:16]
+            origins.append(
+                Origin(
+                    f"composed/{mark}.png",
+                    displays.picture(number),
+                    int(mark, 16),
+                    frozenset().union(*(part.categories for part in parts)),
+                    parts,
+                    (*parts[0].steps, steps),
+                    (across, down),
+                )
+            )
+        table = cleaned(pd.DataFrame({"file": [one.name for one in origins], **columns}), columns)
+        if "split" in table:
+            self._refuse_leaks(rows, table)
+        return Trials.of_displays(table, displays, self.root, origins)
+
+    def _refuse_leaks(self, rows: np.ndarray, composed: pd.DataFrame) -> None:
+        """No photo may serve two splits, nor be learned from if this list holds it out."""
+        stages = {"train": 0, "val": 1, "test": 2}
+        stage = composed["split"].map(stages).to_numpy()[:, None]
+        latest = np.zeros(len(self), int)
+        if "split" in self._table:
+            latest = self._table["split"].map(stages).to_numpy(int, copy=True)
+        np.maximum.at(latest, rows, np.broadcast_to(stage, rows.shape))
+        refuse_rows(
+            pd.Series((latest[rows] > stage).any(1)),
+            composed["split"],
+            "compose would put a test or validation photo into a display of another split",
+            "Take each display's items from its own split.",
+        )
 
     def export(self, folder: str | Path) -> Path:
         """Write every display, and ``trials.csv``, which reads back as the same trials.
@@ -245,6 +395,24 @@ class Trials:
             table[column] = [named[number] for number in numbers.tolist()]
         write_text(folder / "trials.csv", table_text(table))
         return folder / "trials.csv"
+
+
+def _splits(table: pd.DataFrame) -> np.ndarray:
+    return table["split"].to_numpy(copy=True) if "split" in table else np.full(len(table), "test")
+
+
+def _targets_in(table: pd.DataFrame) -> tuple:
+    return tuple(table["target"].unique().tolist()) if "target" in table else ()
+
+
+def _are_among(values: pd.Series, words: tuple[str, ...]) -> bool:
+    return {spelling(str(value)) for value in values.unique()} <= set(map(spelling, words))
+
+
+def _uses(table: pd.DataFrame, origins: np.ndarray) -> list[Use]:
+    asked = table["target"].astype(str).tolist() if "target" in table else [None] * len(table)
+    present = table["present"].tolist() if "present" in table else [True] * len(table)
+    return list(map(Use, origins, _splits(table).tolist(), asked, present))
 
 
 def _in_memory(name: str, image: Image.Image) -> Picture:
