@@ -67,6 +67,33 @@ def names_of(ids: tuple[str, ...]) -> Names:
     return Names(ids)
 
 
+def senses(targets: Iterable[object], ids: Sequence[str]) -> dict[str, str]:
+    """What each target was taken to mean, such as "computer mouse (n03793489)" for mouse.
+
+    WordNet cannot say which words are ambiguous in plain English. So only those are left out that
+    leave no doubt: an id, a main name of several words, and a name that is not WordNet's.
+    """
+    names, found = names_of(tuple(ids)), {}
+    for target in dict.fromkeys(map(str, targets)):
+        place = names.find(target)
+        if place is None or ids[place] not in concepts() or plain(target) == plain(ids[place]):
+            continue
+        id, lemmas = ids[place], concepts()[ids[place]].lemmas
+        if plain(target) != plain(lemmas[0]) or " " not in plain(target):
+            found[target] = _sense(id, plain(target))
+    return found
+
+
+def _sense(id: str, typed: str) -> str:
+    """Another name for the category, which if it can holds the typed one, or else its kind."""
+    others = [lemma.replace("_", " ") for lemma in concepts()[id].lemmas if plain(lemma) != typed]
+    fuller = [name for name in others if typed in plain(name).split()]
+    if fuller or others:
+        return f"{(fuller or others)[0]} ({id})"
+    parents = concepts()[id].parents
+    return f"a kind of {category_name(parents[0])} ({id})" if parents else id
+
+
 def _described(id: str) -> str:
     parents = concepts()[id].parents if id in concepts() else ()
     return f"{id} (a kind of {category_name(parents[0])})" if parents else repr(id)

@@ -13,12 +13,13 @@ from vizattn_core.engine.randomness import seeded
 from vizattn_core.engine.recipe import Learned, Recipe
 from vizattn_core.engine.state import copy_of
 from vizattn_core.engine.stopping import Progress
-from vizattn_core.engine.tasks import Task
+from vizattn_core.engine.tasks import Detect, Task, Trial
 from vizattn_core.engine.trials import EncodedTrials
 from vizattn_core.errors import VizattnError
 
 OnEpoch = Callable[[list[float], list[float]], object]
 NEGLIGIBLE = 60  # this far below the best logit, probabilities turn subnormal and slow a CPU down
+RECENT = 128  # trials that Detect's curve is fitted to at each step, if a batch holds fewer
 
 
 class Job(NamedTuple):
@@ -44,12 +45,15 @@ def fit(job: Job, on_epoch: OnEpoch | None = None) -> Learned:
     sizes = _batch_sizes(job)
 
     with seeded(job.seed, activations.device):
+        scale = _Scale(job)
         while not progress.finished:
             network.train()
             losses = []
             for rows in activations.rows(rng.permutation(len(job.train))).split(sizes):
                 with torch.enable_grad():
-                    loss = _summed_loss(job, job.train, rows) + len(rows) * network.penalty()
+                    logits, trial = _forward(job, job.train, rows)
+                    loss = _summed_loss(scale.following(logits, trial), logits, trial)
+                    loss = loss + len(rows) * network.penalty()
                     optimizer.zero_grad()
                     (loss / len(rows)).backward()
                 optimizer.step()
@@ -57,12 +61,52 @@ def fit(job: Job, on_epoch: OnEpoch | None = None) -> Learned:
                 losses.append(loss.detach())
             network.eval()
             with torch.no_grad():
-                val_losses = [_summed_loss(job, job.validation, rows) for rows in validation]
+                task = scale.of_all_training_trials()
+                batches = (_forward(job, job.validation, rows) for rows in validation)
+                val_losses = [_summed_loss(task, *batch) for batch in batches]
             if progress.record(_mean(losses, job.train), _mean(val_losses, job.validation)):
                 best = network.learned()
             if on_epoch:
                 on_epoch(list(progress.loss), list(progress.val_loss))
     return replace(best, loss=np.array(progress.loss), val_loss=np.array(progress.val_loss))
+
+
+class _Scale:
+    """Keeps `Detect`'s loss at the scale and offset that the evidence has now.
+
+    Any other task is handed back as it is.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._recent = torch.empty(0, 2)  # the evidence and the truth of the latest trials
+        self.of_all_training_trials()
+
+    @torch.no_grad()
+    def of_all_training_trials(self) -> Task:
+        """The task for validation, which so has one curve for all batches, and never fits it."""
+        job, task = self._job, self._job.task
+        if not isinstance(task, Detect):
+            return task
+        job.network.eval()
+        rows = job.train.activations.rows(np.random.default_rng(0).permutation(len(job.train)))
+        batches = (_forward(job, job.train, some) for some in rows.split(job.recipe.batch_size))
+        self._recent = torch.cat([_evidence_and_truth(task, *batch) for batch in batches])
+        return task.scaled_to(*self._recent.T)
+
+    @torch.no_grad()
+    def following(self, logits: Tensor, trial: Trial) -> Task:
+        """The task for one step. Earlier trials fill up a batch that is too small for a curve."""
+        task = self._job.task
+        if not isinstance(task, Detect):
+            return task
+        kept = max(len(logits), min(RECENT, len(self._job.train)))
+        self._recent = torch.cat([self._recent, _evidence_and_truth(task, logits, trial)])[-kept:]
+        return task.scaled_to(*self._recent.T)
+
+
+def _evidence_and_truth(task: Detect, logits: Tensor, trial: Trial) -> Tensor:
+    return torch.stack([task.evidence(logits, trial), trial["present"].to(logits)], 1)
 
 
 def _batch_sizes(job: Job) -> list[int]:
@@ -81,16 +125,20 @@ def _batch_sizes(job: Job) -> list[int]:
     return sizes
 
 
-def _summed_loss(job: Job, trials: EncodedTrials, rows: Tensor) -> Tensor:
+def _forward(job: Job, trials: EncodedTrials, rows: Tensor) -> tuple[Tensor, Trial]:
     h, cue, trial = trials.batch(rows)
     with torch.autocast(h.device.type, torch.bfloat16, enabled=job.recipe.precision == "bfloat16"):
         logits = job.network(h, cue).float()
     if job.network.head.last.bias.requires_grad:  # a trained read-out drives logits far apart
         logits = logits + (logits.amax(1, keepdim=True) - NEGLIGIBLE - logits).detach().clamp(min=0)
-    losses = job.task.loss(logits, trial)
-    if not isinstance(losses, Tensor) or losses.shape not in ((), (len(rows),)):
-        raise VizattnError(f"{type(job.task).__name__}.loss must give a tensor of (trials,).")
-    return losses.sum() if losses.ndim else losses * len(rows)  # one number is the batch's mean
+    return logits, trial
+
+
+def _summed_loss(task: Task, logits: Tensor, trial: Trial) -> Tensor:
+    losses = task.loss(logits, trial)
+    if not isinstance(losses, Tensor) or losses.shape not in ((), (len(logits),)):
+        raise VizattnError(f"{type(task).__name__}.loss must give a tensor of (trials,).")
+    return losses.sum() if losses.ndim else losses * len(logits)  # one number is the batch's mean
 
 
 def _mean(sums: list[Tensor], trials: EncodedTrials) -> float:

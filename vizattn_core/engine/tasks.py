@@ -1,5 +1,6 @@
 """Tasks: what a trial asks, how its loss is counted, and how logits become an answer."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from vizattn_core.engine.psychometric import Curve, fit_curve
 from vizattn_core.engine.trials import Columns
 from vizattn_core.errors import VizattnError, did_you_mean, first_few
 
@@ -77,7 +79,7 @@ class Classify(Task):
 
     ``choices`` names a column that holds, for each trial, the answers that are open on it: a
     tuple, or text such as ``cat|dog``. ``weight`` names a column that holds each trial's weight
-    in the loss.
+    in the loss. A choice among one answer could never be wrong, so it is refused.
     """
 
     def __init__(
@@ -95,12 +97,23 @@ class Classify(Task):
 
     def prepare(self, targets: Sequence[Any], outputs: Outputs) -> None:
         if self.groups:
-            members = _members(self.groups, outputs)
-            self.outputs, self.names = sorted(set().union(*members)), list(self.groups)
-            shares = [np.isin(self.outputs, one) / len(one) for one in members]
-            self._shares = torch.tensor(np.array(shares), dtype=torch.float32)
-            self._index = {one: _group_of(one, self.groups, members, outputs) for one in targets}
-            return
+            self._prepare_groups(self.groups, targets, outputs)
+        else:
+            self._prepare_outputs(targets, outputs)
+        if len(self.names) == 1:
+            fix = "Add a group." if self.groups else 'Give Classify among=[...] or among="all".'
+            raise VizattnError(
+                f"A choice among one answer, {self.names[0]!r}, can never be wrong. {fix}"
+            )
+
+    def _prepare_groups(self, groups: Groups, targets: Sequence[Any], outputs: Outputs) -> None:
+        members = _members(groups, outputs)
+        self.outputs, self.names = sorted(set().union(*members)), list(groups)
+        shares = [np.isin(self.outputs, one) / len(one) for one in members]
+        self._shares = torch.tensor(np.array(shares), dtype=torch.float32)
+        self._index = {one: _group_of(one, groups, members, outputs) for one in targets}
+
+    def _prepare_outputs(self, targets: Sequence[Any], outputs: Outputs) -> None:
         among = outputs.names if self.among == "all" else self.among or targets
         numbers = range(len(among)) if self.among == "all" else [_find(n, outputs) for n in among]
         named = dict(zip(numbers, among, strict=True))
@@ -125,6 +138,12 @@ class Classify(Task):
             for row, choices in enumerate(distinct):
                 ruled_out[row, [index[choice] for choice in choices]] = False
             columns[self.choices] = ruled_out[codes]
+            no_choice = table[self.choices][((~ruled_out).sum(1) < 2)[codes]]
+            if len(no_choice):
+                raise VizattnError(
+                    f"{self.choices} leaves a choice among one answer, or none, in {len(no_choice)}"
+                    f" of the trials, such as {no_choice.iloc[0]!r}. Give each at least two."
+                )
         return columns
 
     def scores(self, logits: Tensor, trial: Trial) -> Tensor:
@@ -152,10 +171,15 @@ class Detect(Task):
     The evidence is the log-odds of the target against all the model's other outputs. A target may
     be one of ``groups``, whose probability is its members' sum. The answer is yes above
     ``threshold``, which ``fit`` sets where it gets most training trials right.
+
+    Attention is trained to tell the two kinds of trial apart. The loss is the cross-entropy under
+    a logistic curve that is fitted to the training trials' evidence again and again. So to shift
+    or to spread all the evidence neither earns nor costs anything.
     """
 
     needs = ("target", "present")
     spare_outputs = ("anything else",)
+    _curve: Curve | None = None
 
     def __init__(self, groups: Groups | None = None, threshold: float = 0.0) -> None:
         self.groups, self.threshold = _listed(groups), float(threshold)
@@ -178,11 +202,18 @@ class Detect(Task):
         return inside.logsumexp(1) - outside.logsumexp(1)
 
     def loss(self, logits: Tensor, trial: Trial) -> Tensor:
-        # Counted from the threshold, so that training need not spend itself on moving that.
-        margin = self.evidence(logits, trial) - self.threshold
+        # A new read-out is fitted without a curve, since its weights set the scale and offset.
+        slope, midpoint = self._curve or (1.0, self.threshold)
+        margin = slope * (self.evidence(logits, trial) - midpoint)
         return binary_cross_entropy_with_logits(
             margin, trial["present"].to(margin), reduction="none"
         )
+
+    def scaled_to(self, evidence: Tensor, present: Tensor) -> "Detect":
+        """A copy whose loss takes its scale and offset from these trials."""
+        scaled = copy.copy(self)
+        scaled._curve = fit_curve(evidence, present)
+        return scaled
 
     def answer(self, logits: Tensor, trial: Trial) -> Mapping[str, Any]:
         evidence = self.evidence(logits, trial)
