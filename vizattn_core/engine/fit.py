@@ -19,7 +19,7 @@ from vizattn_core.errors import VizattnError
 
 OnEpoch = Callable[[list[float], list[float]], object]
 NEGLIGIBLE = 60  # this far below the best logit, probabilities turn subnormal and slow a CPU down
-RECENT = 128  # trials that Detect's curve is fitted to at each step, if a batch holds fewer
+RECENT = 32  # trials that Detect's curve is fitted to at each step, if a batch holds fewer
 
 
 class Job(NamedTuple):
