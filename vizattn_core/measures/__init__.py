@@ -1,0 +1,26 @@
+"""Measures take a table of trials, such as ``Observer.run`` gives, and return a table.
+
+``by`` names a column, or several. The result has a row for each combination of their values, and
+trials that lack a value get a row of their own.
+
+``unit`` names the column whose values are independent of each other. By default that is
+``participant`` if the row's trials come from several. Otherwise it is ``photo``, or else ``file``,
+so that showing one display again earns no precision. Without those columns, or with
+``unit="trial"``, each trial is its own unit. The result's column ``unit`` says which it was.
+
+A trial is *missed* if it has no answer, or if the table's column ``missed`` says so. Every measure
+counts those in its own column ``missed``, and ``trials`` includes them.
+"""
+
+from vizattn_core.measures.consistency import agreement, error_consistency
+from vizattn_core.measures.correctness import accuracy
+from vizattn_core.measures.sensitivity import detection, share_beaten, signal_detection
+
+__all__ = [
+    "accuracy",
+    "agreement",
+    "detection",
+    "error_consistency",
+    "share_beaten",
+    "signal_detection",
+]
