@@ -86,6 +86,7 @@ def with_controls(
 ) -> dict[str, pd.DataFrame]:
     """The controls, on sets that are spread evenly over the three experiments."""
     drawn = [one for one in networks if one.category_set.family != "semantic"]
+    drawn = [one for one in drawn if len(one.category_set.members) > 1]  # one leaves no choice
     picked = np.unique(np.linspace(0, len(drawn) - 1, settings.control_sets).round().astype(int))
     some = resample(study, [drawn[number] for number in picked], settings.resamples)
     sets, rates = [drawn[number].category_set for number in picked], learning_rates(study)

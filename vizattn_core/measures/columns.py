@@ -10,6 +10,7 @@ from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.tables import truth_values
 
 Names = str | Sequence[str] | None
+WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 def require(table: pd.DataFrame, names: Names) -> list[str]:
@@ -25,12 +26,16 @@ def require(table: pd.DataFrame, names: Names) -> list[str]:
 def as_text(column: pd.Series) -> np.ndarray:
     """Text that is equal for 1, 1.0 and "1", and for either slash. A missing value is empty."""
     codes, distinct = pd.factorize(column)
-    return np.array([*map(_text, distinct), ""], object)[codes]
+    return np.array([*map(_text, distinct.tolist()), ""], object)[codes]
 
 
 def _text(cell: object) -> str:
-    text = str(int(cell)) if isinstance(cell, bool | np.bool_) else str(cell).strip()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text).replace("\\", "/").removeprefix("./")
+    if isinstance(cell, (bool, np.bool_)):
+        return str(int(cell))
+    text = str(cell).strip()
+    if whole := WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    return text.replace("\\", "/").removeprefix("./")
 
 
 def is_missing(column: pd.Series) -> np.ndarray:
@@ -42,8 +47,9 @@ def is_missing(column: pd.Series) -> np.ndarray:
 def is_true(column: pd.Series, among: np.ndarray | None = None) -> np.ndarray:
     """True where a cell says yes. Only the cells `among` are read, by default all that are full."""
     among = ~is_missing(column) if among is None else among
-    found = np.zeros(len(column), bool)
-    found[among] = truth_values(column[among])
+    found, cells = np.zeros(len(column), bool), column[among]
+    is_ones_and_zeros = pd.api.types.is_numeric_dtype(cells) and cells.isin([0, 1]).all()
+    found[among] = cells == 1 if is_ones_and_zeros else truth_values(cells)
     return found
 
 

@@ -44,9 +44,10 @@ def agreement(
         "unmatched_first": len(first) - len(np.unique(partners[partners >= 0])),
         "unmatched_second": int((partners < 0).sum()),
     }
-    first, second = first.iloc[partners[partners >= 0]], second[partners >= 0]
+    second, partners = second[partners >= 0], partners[partners >= 0]
+    first = first.iloc[partners]
     pairs = second.assign(**{str(name): first[name].array for name in first if name not in second})
-    _refuse_other_trials(first, second, [*on, *require(pairs, by)])
+    _refuse_other_trials(first, second, partners, require(pairs, by))
     one, one_missed = right_and_missed(first)
     other, other_missed = right_and_missed(second)
     same, missed = _same_answer(first, second), one_missed | other_missed
@@ -83,10 +84,9 @@ def _partners(first: pd.DataFrame, second: pd.DataFrame, on: list[str]) -> np.nd
             problem = f"The {which} table has no {name} to match on"
             empty = pd.Series(is_missing(table[name]))
             refuse_rows(empty, table[name], problem, "Leave out the rows that are not trials.")
-    keys, wanted = (
-        pd.MultiIndex.from_arrays([as_text(table[name]) for name in on])
-        for table in (first, second)
-    )
+    both = pd.DataFrame({n: np.hstack([as_text(first[n]), as_text(second[n])]) for n in on})
+    trials = both.groupby(on, sort=False).ngroup().to_numpy()
+    keys, wanted = pd.Index(trials[: len(first)]), trials[len(first) :]
     if keys.has_duplicates:
         raise VizattnError(
             f"The first table repeats values of {', '.join(on)}. Add a column to on."
@@ -97,10 +97,12 @@ def _partners(first: pd.DataFrame, second: pd.DataFrame, on: list[str]) -> np.nd
     return partners
 
 
-def _refuse_other_trials(first: pd.DataFrame, second: pd.DataFrame, keys: list[str]) -> None:
+def _refuse_other_trials(
+    first: pd.DataFrame, second: pd.DataFrame, partners: np.ndarray, by: list[str]
+) -> None:
     """One display may be shown with several questions or cues, and those are different trials."""
     names = [n for n in second if n in ("target", "present") or str(n).startswith("cue_")]
-    trials = [as_text(second[key]) for key in keys if key in second]
+    trials = [partners, *(pd.factorize(second[key])[0] for key in by if key in second)]
     for name in first.columns.intersection(names):
         if pd.Series(as_text(second[name])).groupby(trials).nunique().max() > 1:
             raise VizattnError(

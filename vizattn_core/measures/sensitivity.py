@@ -6,7 +6,7 @@ from scipy import special
 
 from vizattn_core.measures.columns import Names, is_missing, is_true, require, unanswered
 from vizattn_core.measures.groups import Group, for_each_group
-from vizattn_core.tables import refuse_rows, truth_values
+from vizattn_core.tables import refuse_rows
 
 
 def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) 
     missing for a table that has none, such as people's.
     """
     require(results, ["present", "answer"])
-    present, missed = truth_values(results["present"]), unanswered(results)
+    present, missed = is_true(results["present"], np.ones(len(results), bool)), unanswered(results)
     yes, evidence = is_true(results["answer"], ~missed), _evidence(results)
     kinds = present & yes, present & ~missed, ~present & yes, ~present & ~missed
     has_evidence = ~missed & ~np.isnan(evidence)

@@ -98,5 +98,8 @@ class OneCategory:
                     "mechanism": way,
                     "accuracy": results.correct.mean(),
                 }
-                rows.append(about | measures.detection(results).iloc[0].to_dict())
+                detected = measures.detection(results).drop(
+                    columns=["auc_trials", "missed", "unit"]
+                )
+                rows.append(about | detected.iloc[0].to_dict())
         return pd.DataFrame(rows)
