@@ -35,14 +35,20 @@ lowest:
 		--editable . --requirements pyproject.toml --all-extras
 	OMP_NUM_THREADS=1 .venv-lowest/bin/$(PYTEST) $(QUICK) $(ARGS)
 
-# On Linux, the usual torch brings gigabytes of CUDA. Without a GPU, take the CPU build if it can be had.
+# On Linux, the usual torch brings gigabytes of CUDA. Without a GPU, take the CPU build, unless its
+# index cannot be reached. Any other failure stops make.
 # pip's other sources are overridden, since a torchvision from elsewhere would not load beside it.
+# Debian 12's pip rejects that index's wheels whose names have two spellings, so pip is upgraded.
+CPU_PIP = PIP_INDEX_URL=$(CPU_TORCH) PIP_EXTRA_INDEX_URL=$(CPU_TORCH) PIP_FIND_LINKS=$(CPU_TORCH) $(BIN)/pip
 .venv/made:
 	$(PYTHON) -m venv .venv
-	if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi > /dev/null; then \
-		PIP_EXTRA_INDEX_URL=$(CPU_TORCH) PIP_FIND_LINKS=$(CPU_TORCH) \
-		$(BIN)/pip install --quiet --retries 0 --timeout 10 --index-url $(CPU_TORCH) torch torchvision \
-			2> /dev/null || echo "The CPU build of torch cannot be had here, so the usual one will do."; \
+	$(BIN)/pip install --quiet "pip>=24"
+	if [ -n "$(CPU_TORCH)" ] && [ "$$(uname)" = Linux ] && ! command -v nvidia-smi > /dev/null; then \
+		if $(CPU_PIP) index versions --retries 0 --timeout 10 torch > /dev/null; then \
+			$(CPU_PIP) install "torch>=2.10" "torchvision>=0.25"; \
+		else \
+			echo "No torch was found at $(CPU_TORCH), so the usual one will do. It brings gigabytes of CUDA."; \
+		fi; \
 	fi
 	touch $@
 

@@ -24,7 +24,7 @@ dependencies:
   - pooch>=1.8
   - psutil>=5.9
   - pydantic>=2.7
-  - pytorch>=2.6
+  - pytorch>=2.10
   - ruamel.yaml>=0.18
   - safetensors>=0.5
   - scikit-image>=0.24
@@ -34,7 +34,7 @@ dependencies:
   - statsmodels>=0.15
   - threadpoolctl>=3.5
   - timm>=1.0.17
-  - torchvision>=0.21
+  - torchvision>=0.25
   - tqdm>=4.66
   - pip
   - pip:
