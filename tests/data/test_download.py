@@ -40,3 +40,13 @@ def test_a_failed_download_leaves_nothing_to_mistake_for_the_data(archive, conte
     with pytest.raises(VizattnError, match=f"{cause}.*--data DIR"):
         download("tiny-imagenet")
     assert not download_folder("tiny-imagenet").exists()
+
+
+def test_a_bad_download_without_a_checksum_is_fetched_again(archive, monkeypatch):
+    monkeypatch.setitem(DATA_SETS, "tiny-imagenet", (DATA_SETS["tiny-imagenet"][0], None))
+    good = archive.read_bytes()
+    archive.write_bytes(b"<html>Please log in</html>")
+    with pytest.raises(VizattnError, match="Could not download"):
+        download("tiny-imagenet")
+    archive.write_bytes(good)
+    assert (download("tiny-imagenet") / "tiny-imagenet-200/train").is_dir()

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+import zlib
 from pathlib import Path
 
 from vizattn_core.errors import VizattnError
@@ -37,7 +38,9 @@ def download(name: str) -> Path:
             try:
                 archive = pooch.retrieve(url, checksum, "data.zip", partial, progressbar=True)
                 shutil.unpack_archive(archive, partial / "unpacked")
-            except (OSError, ValueError, zipfile.BadZipFile) as error:
+            except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+                # Without a checksum, pooch would take the bad archive for a finished download.
+                shutil.rmtree(partial, ignore_errors=True)
                 cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
                 raise VizattnError(
                     f"Could not download and unpack {url} ({cause}). Check the connection and the "
