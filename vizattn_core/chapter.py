@@ -12,6 +12,7 @@ import pandas as pd
 
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.ledger import write_files
+from vizattn_core.notebook import refuse_anothers_name
 from vizattn_core.records import read_record, record_text, write_record
 from vizattn_core.settings import Settings, StrictModel
 from vizattn_core.settings.loading import load_as, read_profile
@@ -31,6 +32,7 @@ class Chapter:
     def __init__(
         self, name: str, namespace: MutableMapping[str, Any], model: type[StrictModel] = Settings
     ) -> None:
+        refuse_anothers_name(name, namespace)
         self.name = name
         self._started = time.monotonic()
         self.settings: Any = _read_parameters(namespace, model)

@@ -43,10 +43,12 @@ class Ledger:
         self.out = out
         self._path = out / OWN_FOLDER / "files.json"
         self._keys: dict[str, list[str]] = {}  # two, while a file is being replaced
+        self.chapters: dict[str, str] = {}  # the notebook that wrote a file, under `vizattn run`
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(self._path.read_bytes())
             check_version(stored["format_version"], self._path)
             self._keys = dict(stored["files"])
+            self.chapters = dict(stored.get("chapters", {}))
         # Release 1.0.0 kept no ledger, and until 1.2.0 neither did a notebook that ran by itself.
         self._unlisted_book = not self.under("html/") and (out / "html/_static/kit.css").exists()
         for name in set(self._unlisted()) - self._keys.keys():
@@ -79,7 +81,9 @@ class Ledger:
                 "changed since, and would now replace. Move that away, or choose another folder."
             )
 
-    def publish(self, files: Mapping[str, Path], stale: Iterable[str] = ()) -> None:
+    def publish(
+        self, files: Mapping[str, Path], stale: Iterable[str] = (), chapter: str = ""
+    ) -> None:
         """Delete those of `stale` that vizattn wrote, then move `files` in, in their order."""
         keys = {name: [file_key(path)] for name, path in files.items()}
         self.refuse_clashes(name for name in files if not self._holds(name, keys[name]))
@@ -87,6 +91,8 @@ class Ledger:
         replaced = {
             name: [file_key(self.out / name)] for name in keys if (self.out / name).exists()
         }
+        if chapter:
+            self.chapters |= dict.fromkeys(files, chapter)
         # Listed first, so that a killed run leaves no file that the next takes for the user's.
         self._save(self._keys | {name: replaced.get(name, []) + keys[name] for name in keys})
         for name in stale:
@@ -97,7 +103,8 @@ class Ledger:
         self._save({k: v for k, v in self._keys.items() if k not in stale} | keys)
 
     def _save(self, keys: dict[str, list[str]]) -> None:
-        write_text(self._path, json.dumps({"format_version": FORMAT_VERSION, "files": keys}))
+        stored = {"format_version": FORMAT_VERSION, "files": keys, "chapters": self.chapters}
+        write_text(self._path, json.dumps(stored))
         self._keys = keys
 
     def _in_the_way(self, name: str) -> str | None:

@@ -62,3 +62,10 @@ def test_extract_then_list_and_remove(vizattn, options, own_cache, tmp_path):
 def test_bench_refuses_an_unknown_name(vizattn):
     with pytest.raises(SystemExit, match="Did you mean 'training'"):
         vizattn("bench", "--only", "trainig")
+
+
+def test_a_packed_bank_replaces_no_file_of_the_users(vizattn, options, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(SystemExit, match="is no bank"):
+        vizattn("extract", *options, "--pack", "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"

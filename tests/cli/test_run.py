@@ -49,6 +49,13 @@ def test_a_run_and_what_failures_leave_of_it(vizattn, tiny_book, contents):
     assert theirs.items() <= contents(out).items() and not (out / "failed/one.ipynb").exists()
 
 
+def test_two_notebooks_cannot_write_one_file(vizattn, tiny_book):
+    code = "pathlib.Path(out, 'results/both.txt').write_text(name)"
+    with pytest.raises(SystemExit, match=r"one and two both write results/both\.txt"):
+        vizattn("run", "--profile", "mine.yml", "--no-build", "-p", "then", code)
+    assert (tiny_book / "runs/mine/results/both.txt").read_text() == "one"
+
+
 def test_a_notebook_runs_in_this_python_and_imports_what_lies_beside_it(
     vizattn, tiny_book, monkeypatch
 ):

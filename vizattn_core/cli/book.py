@@ -1,20 +1,19 @@
 """The book's sources: finding them, copying them out, and building them."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 from contextlib import AbstractContextManager
-from importlib.metadata import distribution
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from vizattn_core.cli.wheel import wheel_name, write_wheel
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.ledger import BUILD_LOG, OWN_FOLDER, Ledger
-from vizattn_core.settings.notebooks import PARTS, shipped_book
+from vizattn_core.settings.notebooks import PARTS, edited_since, shipped_book
 from vizattn_core.stamps import code_key
 from vizattn_core.storage import cache_dir, content_key, file_key, scratch_folder
 
@@ -30,24 +29,20 @@ jupyter_book.cli.main.main()
 def blank_book(folder: Path) -> None:
     """A book of one chapter, with all that publishing it on GitHub Pages needs."""
     blank = Path(__file__).with_name("blank")
-    names = {one.name for one in blank.iterdir()} | {"_config.yml", "requirements.txt"}
+    names = {one.name for one in blank.iterdir()} | {
+        "_config.yml",
+        "requirements.txt",
+        wheel_name(),
+    }
     if taken := sorted(name for name in names if (folder / name).exists()):
         raise VizattnError(f"{folder} already has {first_few(taken)}. Choose another folder.")
     shutil.copytree(blank, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     config = YAML().load(shipped_book() / "_config.yml")
     config.update(title="My study", author="")
     YAML().dump(config, folder / "_config.yml")
-    (folder / "requirements.txt").write_text(_this_install(), "utf-8")
-
-
-def _this_install() -> str:
-    """A requirement for this very vizattn. A bare name could fetch someone else's package."""
-    ours = distribution("vizattn")
-    origin = json.loads(ours.read_text("direct_url.json") or "{}")
-    if "vcs_info" in origin and origin["url"].startswith("https://") and "@" not in origin["url"]:
-        return f"vizattn @ git+{origin['url']}@{origin['vcs_info']['commit_id']}\n"
-    advice = "# Commit vizattn's wheel beside this file, or put its repository's git+ URL here."
-    return f"{advice}\n./vizattn-{ours.version}-py3-none-any.whl\n"
+    # A bare name could fetch someone else's package, and a repository may be private.
+    write_wheel(folder / wheel_name())
+    (folder / "requirements.txt").write_text(f"./{wheel_name()}\n", "utf-8")
 
 
 def copy_book(folder: Path) -> None:
@@ -60,6 +55,20 @@ def copy_book(folder: Path) -> None:
             shutil.copytree(part, folder / part.name, ignore=litter)
         else:
             shutil.copy(part, folder)
+
+
+def refuse_edited(source: Path, out: Path) -> None:
+    """A page is made from the executed notebook, so it would not show an edit."""
+    names = [
+        notebook.stem
+        for notebook in sorted(source.glob("notebooks/*.ipynb"))
+        if edited_since(notebook, out / "notebooks" / notebook.name)
+    ]
+    if names:
+        raise VizattnError(
+            f"These chapters were edited, and must be run again: {first_few(names)}. "
+            "Repeat the vizattn run command, which also builds the book."
+        )
 
 
 def book_files(source: Path) -> list[str]:

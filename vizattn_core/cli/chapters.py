@@ -61,11 +61,8 @@ class Chapters:
 
     def _start(self, name: str, threads: int | None) -> None:
         # A user's notebook may set a library's options before importing it, so it starts afresh.
-        folder, preloaded = (
-            self._plan.notebook(name).parent,
-            self._preloaded and name in shipped_chapters(),
-        )
-        kernel = Kernel(folder.absolute(), threads, preloaded)
+        preloaded = self._preloaded and name in shipped_chapters()
+        kernel = Kernel(self._plan.notebook(name).absolute(), threads, preloaded)
         reads = self._pool.submit(execute, self._plan, name, self._stage / name, kernel)
         self._running[name] = Job(kernel, reads, time.time())
 
@@ -83,7 +80,7 @@ class Chapters:
             self._ledger.publish({f"failed/{name}.ipynb": stage / f"notebooks/{name}.ipynb"})
             raise
         reason = read_record(stage / f"results/{name}.json").get("skipped")
-        outputs = publish(name, stage, self._ledger)
+        outputs = publish(self._plan, name, stage, self._ledger)
         if name in shipped_chapters():
             self._unchanged.remember(name, reads, outputs, job.started)
         outcome = f"left out. {reason}" if reason else "done"

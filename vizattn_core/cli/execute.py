@@ -73,12 +73,19 @@ def _literal(path: Path) -> str:
     return str(path.absolute()).replace("{", "{{").replace("}", "}}")
 
 
-def publish(name: str, stage: Path, ledger: Ledger) -> list[str]:
+def publish(plan: Plan, name: str, stage: Path, ledger: Ledger) -> list[str]:
     """The record goes first and comes back last, so the book never reads half a chapter."""
     record = f"results/{name}.json"
     made = (path.relative_to(stage) for path in stage.rglob("*") if path.is_file())
     files = {path.as_posix(): stage / path for path in made if OWN_FOLDER not in path.parts}
     files[record] = files.pop(record)
+    for file in files:
+        other = ledger.chapters.get(file, name)
+        if other != name and plan.notebook(other).exists() and ledger.wrote(file):
+            raise VizattnError(
+                f"The notebooks {other} and {name} both write {file}. Give it another name in "
+                f"one of them, or delete it if {other} no longer writes it."
+            )
     stale = [record, f"notebooks/{name}.ipynb", f"failed/{name}.ipynb", *ledger.tables(name)]
-    ledger.publish(files, stale)
+    ledger.publish(files, stale, chapter=name)
     return list(files)

@@ -55,6 +55,7 @@ def export_figures(out: Path, folder: Path, millimetres: float, only: Sequence[s
                 "Drawing the figures needs Chrome or Chromium. Install one, or run"
                 " plotly_get_chrome."
             ) from None
-        stale = [old for name in only or notebooks for old in ledger.under(f"{name}-")]
+        # A chapter's name may start with another's, as study-2 does.
+        stale = [old for old in ledger.under("") if old.rpartition("-")[0] in (only or notebooks)]
         ledger.publish({path.name: path for path in stage.iterdir()}, stale)
     return folder

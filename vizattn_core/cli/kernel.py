@@ -38,9 +38,9 @@ def preload() -> bool:
 
 
 class Kernel(AsyncKernelManager):
-    """Imports from `folder` first, and notes what it reads. `threads` is its share of the cores."""
+    """Imports from beside `notebook`, and notes what it reads. `threads` is its share of cores."""
 
-    def __init__(self, folder: Path, threads: int | None, preloaded: bool) -> None:
+    def __init__(self, notebook: Path, threads: int | None, preloaded: bool) -> None:
         super().__init__()
         self._secrets = TemporaryDirectory()
         self._file = Path(self._secrets.name) / "kernel.json"
@@ -48,7 +48,7 @@ class Kernel(AsyncKernelManager):
         self._pipe, theirs = multiprocessing.Pipe()
         context: Any = multiprocessing.get_context("forkserver" if preloaded else "spawn")
         self._process = context.Process(
-            target=_serve, args=(theirs, self._file, folder, threads, dict(os.environ))
+            target=_serve, args=(theirs, self._file, notebook, threads, dict(os.environ))
         )
         self._process.start()
         theirs.close()
@@ -102,7 +102,11 @@ def _kill_with_children(pid: int) -> None:
 
 
 def _serve(
-    pipe: Connection, file: Path, folder: Path, threads: int | None, environment: Mapping[str, str]
+    pipe: Connection,
+    file: Path,
+    notebook: Path,
+    threads: int | None,
+    environment: Mapping[str, str],
 ) -> None:
     """The kernel's process."""
     if sys.platform != "win32":
@@ -121,7 +125,8 @@ def _serve(
     app.parent_handle = app.interrupt = 0  # inherited, where a notebook started the run
     app.log_connection_info = lambda: None  # type: ignore[method-assign]
     app.initialize(["--HistoryManager.hist_file=:memory:"])
-    sys.path.insert(0, str(folder))
+    app.shell.user_ns["__session__"] = str(notebook)  # as JupyterLab does
+    sys.path.insert(0, str(notebook.parent))
     logging.getLogger("tornado.general").disabled = True  # it logs the shutdown as an error
     _note_reads(reads)
     pipe.send("ready")

@@ -7,7 +7,7 @@ from typing import Any
 import click  # not Typer, which has no repeatable option with two values
 
 from vizattn_core.errors import VizattnError
-from vizattn_core.settings.notebooks import find_book
+from vizattn_core.settings.notebooks import find_book, is_book
 
 PATH = click.Path(path_type=Path)
 profile = click.option(
@@ -71,12 +71,14 @@ def check(only: tuple[str, ...], **given: Any) -> None:
 @click.argument("out", type=PATH)
 def build(out: Path) -> None:
     """Rebuild the pages from the executed notebooks in OUT."""
-    from vizattn_core.cli.book import Builder
+    from vizattn_core.cli.book import Builder, refuse_edited
     from vizattn_core.ledger import Ledger
     from vizattn_core.storage import locked
 
     if not out.is_dir():
         raise VizattnError(f"There is no run at {out}. Make one with vizattn run.")
+    if is_book(Path.cwd()):  # the shipped book changes with an upgrade, and its pages then say so
+        refuse_edited(Path.cwd(), out)
     with locked(out / "run"), Builder(find_book(), Ledger(out)) as builder:
         print(builder.build())
 
@@ -114,10 +116,15 @@ def init(folder: Path, blank: bool) -> None:
 def extract(pack: Path | None, **given: Any) -> None:
     """Build the bank of a folder of photos, and print its path."""
     from vizattn_core.cli.plan import collect
-    from vizattn_core.data.bank import pack_bank
+    from vizattn_core.data.bank import open_bank, pack_bank
     from vizattn_core.settings import load_settings
     from vizattn_core.study.source import Source
 
+    if pack and pack.exists():
+        try:
+            open_bank(pack)  # its checksum shows that it is as vizattn wrote it
+        except VizattnError:
+            raise VizattnError(f"{pack} exists, and is no bank. Choose another name.") from None
     source = Source(load_settings(**collect(**given)))
     if not source.extracts:
         raise VizattnError("There is nothing to extract. Give a folder of photos with --data DIR.")

@@ -1,5 +1,6 @@
 """From a command's options to the notebooks to execute, each with its parameters."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +9,13 @@ from pkgutil import resolve_name
 
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings import Settings, load_settings
-from vizattn_core.settings.loading import DEFAULT_PROFILE, load_as
-from vizattn_core.settings.notebooks import Needs, declared_parameters, shipped_chapters
+from vizattn_core.settings.loading import DEFAULT_PROFILE, load_as, profile_names
+from vizattn_core.settings.notebooks import (
+    Needs,
+    declared_parameters,
+    shipped_book,
+    shipped_chapters,
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,14 @@ def collect(pairs: Sequence[tuple[str, str]], **options: str | Path | None) -> d
     return {"profile": DEFAULT_PROFILE} | {k: v for k, v in given.items() if v != "None"}
 
 
+def _own_chapters(book: Path) -> list[str]:
+    """The notebooks that the user added to the table of contents, which no profile can know."""
+    toc = book / "_toc.yml"
+    text = toc.read_text("utf-8") if toc.exists() else ""
+    listed = re.findall(r"^[- ]*file: *notebooks/(.+?)(?:\.ipynb)? *$", text, re.MULTILINE)
+    return [name for name in listed if not (shipped_book() / f"notebooks/{name}.ipynb").exists()]
+
+
 def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Plan:
     """Every notebook gets every setting. Any other parameter goes to those that declare it."""
     paths = book.glob("notebooks/[!.]*.ipynb")
@@ -57,6 +71,8 @@ def make_plan(book: Path, given: dict[str, str], only: Sequence[str] = ()) -> Pl
     if not only:  # a copy of an earlier book lacks the chapters that came later
         names = [name for name in names if name in declared or name not in shipped_chapters()]
         names = names or sorted(declared)  # a book of the user's own has none of the profile's
+        if "chapters" not in given and given["profile"] in profile_names():
+            names += [name for name in _own_chapters(book) if name in declared.keys() - set(names)]
     for name in names:
         if name not in declared:
             raise VizattnError(f"There is no notebook {name!r}.{did_you_mean(name, declared, 1)}")

@@ -47,6 +47,24 @@ def declared_parameters(notebook: Path) -> list[str]:
         raise VizattnError(f"Cannot read the parameters of {notebook}: {error}.") from None
 
 
+def edited_since(notebook: Path, executed: Path) -> bool:
+    """Whether a notebook's cells differ from those of its executed copy, if both exist."""
+    if not (notebook.exists() and executed.exists()):
+        return False
+    return _written_cells(notebook) != _written_cells(executed)
+
+
+def _written_cells(notebook: Path) -> list[tuple[str, str]]:
+    try:
+        return [
+            (cell["cell_type"], "".join(cell["source"]))
+            for cell in json.loads(notebook.read_bytes())["cells"]
+            if "injected-parameters" not in cell["metadata"].get("tags", [])
+        ]
+    except (ValueError, KeyError) as error:
+        raise VizattnError(f"Cannot read the cells of {notebook}: {error}.") from None
+
+
 def chapter_parameters(*folders: Path) -> set[str]:
     """What the notebooks declare, in the shipped book and in any copy at or above `folders`."""
     above = {parent for folder in folders for parent in (folder, *folder.parents)}

@@ -17,10 +17,15 @@ from vizattn_core.report import prose, web
 from vizattn_core.report.citing import spell_out
 from vizattn_core.report.sphinx.run import Run
 from vizattn_core.report.style import PLOTLY_MIME
+from vizattn_core.settings.notebooks import edited_since
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 # Given "cdn", Plotly would read and hash its whole script for each figure.
 PLOTLY_URL = f"https://cdn.plot.ly/plotly-{get_plotlyjs_version()}.min.js"
+OUT_OF_DATE = (
+    ":::{admonition} Out of date\n:class: warning\nThe notebook has changed since this page was"
+    " computed. The chapter must be run again to show that.\n:::"
+)
 
 
 def page(run: Run, name: str, source: str) -> str:
@@ -32,6 +37,8 @@ def page(run: Run, name: str, source: str) -> str:
         if finding := run.finding(name):  # only the last cells know it
             answer = f":::{{div}} va-answer\n{finding}\n:::"
             notebook.cells.insert(1, new_markdown_cell(answer))
+        if edited_since(run.source / "notebooks" / executed.name, executed):
+            notebook.cells.insert(1, new_markdown_cell(OUT_OF_DATE))
     else:
         notebook.cells = [notebook.cells[0], _not_run(name, run.why_skipped(name))]
     notebook.metadata.pop("widgets", None)  # the live widgets' state would double their data
