@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).parent
 
 
 class Stamp(NamedTuple):
-    key: str  # changes when a file is added, removed or saved again
+    key: str  # changes when a file is added, removed, renamed or saved again
     newest: float  # when the last of its files was saved
 
 
@@ -26,7 +26,7 @@ def stamp(path: Path) -> Stamp:
     for file in _files(path, set()):
         with suppress(OSError):
             status = file.stat()
-            files.append((str(file), status.st_size, status.st_mtime_ns))
+            files.append((str(file), status.st_size, status.st_ctime_ns, status.st_mtime_ns))
     newest = max((saved for *_, saved in files), default=0) / 1e9
     return Stamp(content_key(sorted(files)), newest)
 

@@ -15,6 +15,7 @@ from vizattn_core.data.bank import MANIFEST, SPLITS, Bank, open_bank
 from vizattn_core.data.extract import Extractor, Shard
 from vizattn_core.data.folders import Photo, Photos, require_images
 from vizattn_core.data.images import SKIP_HELP
+from vizattn_core.data.shards import is_free_of_tf32
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.storage import (
     cache_dir,
@@ -111,12 +112,14 @@ class BankPlan:
     def _close(self) -> None:
         """Write the manifest from the labels that the shards themselves hold."""
         arrays, kept, skipped, negative = {}, {}, list[str](), False
+        free_of_tf32 = True
         displays: dict[str, list] = {split: [] for split in SPLITS}
         for split, shards in self.splits.items():
             labels, kept[split] = [np.empty(0)], list[str]()
             for shard in shards:
                 stored, about = load_arrays(shard.path, "shard")
                 displays[split] += about.get("displays", [])
+                free_of_tf32 &= is_free_of_tf32(about)
                 labels.append(stored["labels"])
                 negative |= bool((stored["h"].view(np.uint16) > 0x8000).any())  # the sign bit
                 for photo, readable in zip(shard.photos, stored["readable"], strict=True):
@@ -147,6 +150,8 @@ class BankPlan:
             "test_files": kept["test"],
             "shards": {s: [shard.path.name for shard in self.splits[s]] for s in SPLITS},
         }
+        if free_of_tf32:
+            meta["tf32"] = False
         if displays["test"]:
             meta["test_displays"] = displays["test"]
         save_arrays(self.folder / MANIFEST, "bank", arrays, meta)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vizattn_core.data.shards import Shards
+from vizattn_core.arrays import read_only
+from vizattn_core.data.shards import Shards, is_free_of_tf32
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import content_key, load_arrays, save_arrays
 
@@ -66,6 +67,7 @@ class Bank:
         list, ...
     ] = ()  # of mixed photos: distractors' files and labels, and place
     skipped: frozenset[str] = frozenset()  # photos that could not be read
+    free_of_tf32: bool = False  # False where its maker did not say
 
 
 def open_bank(path: str | Path) -> Bank:
@@ -77,7 +79,7 @@ def open_bank(path: str | Path) -> Bank:
     arrays, meta = load_arrays(file, "bank")
 
     def split(name: str) -> Split:
-        labels = arrays[f"{name}_labels"].astype(np.int64)
+        labels = read_only(arrays[f"{name}_labels"].astype(np.int64))
         if "shards" in meta:
             paths = [file.parent / shard for shard in meta["shards"][name]]
             return Split(labels, Shards(paths, shape, len(labels)).take)
@@ -101,6 +103,7 @@ def open_bank(path: str | Path) -> Bank:
         train_key=train_key,
         test_displays=tuple(meta.get("test_displays", ())),
         skipped=frozenset(meta.get("skipped", ())),
+        free_of_tf32=is_free_of_tf32(meta),
     )
 
 

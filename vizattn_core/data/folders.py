@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from vizattn_core.data.labels import label_flat_folder
 from vizattn_core.data.layout import Layout, find_layout, is_by_category, relative
-from vizattn_core.data.survey import Content, file_stamp, survey
+from vizattn_core.data.survey import Content, file_stamp, marks, survey
 from vizattn_core.data.tree import Folder, nfc, scan
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.storage import content_key
@@ -46,7 +47,21 @@ class Photos:
         return photo.path.as_posix().removeprefix(self.root.as_posix()).lstrip("/")
 
     def stamp(self, photo: Photo) -> str:
-        """Changes when the photo is renamed, relabelled or saved again."""
+        """Changes when the photo is renamed, relabelled, saved again or replaced."""
+        if photo not in self._marks:  # a target of stimuli need not be among their distractors
+            self._marks.update(self._marks_of([photo]))
+        return self._plain_stamp(photo) + self._marks[photo]
+
+    @cached_property
+    def _marks(self) -> dict[Photo, str]:
+        return self._marks_of([*self.train, *self.test])
+
+    def _marks_of(self, photos: list[Photo]) -> dict[Photo, str]:
+        contents = survey([photo.path for photo in photos])
+        found = marks(list(map(self._plain_stamp, photos)), [contents[p.path] for p in photos])
+        return dict(zip(photos, found, strict=True))
+
+    def _plain_stamp(self, photo: Photo) -> str:
         # Release 1.0.0 misread the converted photos, so what it stored for them must not match.
         mark = "|converted" if photo.path in self.converted else ""
         return f"{self.name(photo)}|{photo.label}|{file_stamp(photo.path)}{mark}"

@@ -1,6 +1,7 @@
 """The h of any pictures. Each is extracted once for a model, whichever trial lists show it."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,14 +11,16 @@ from tqdm import tqdm
 
 from vizattn_core.data.images import read_image
 from vizattn_core.data.model import Model
-from vizattn_core.data.shards import Shards, listed_displays
-from vizattn_core.data.survey import file_stamp
-from vizattn_core.storage import UNKEPT, cache_path, content_key, locked, recall
+from vizattn_core.data.shard_index import shards_holding
+from vizattn_core.data.shards import Shards, is_free_of_tf32
+from vizattn_core.data.survey import file_stamp, file_state, marks, survey
+from vizattn_core.storage import UNKEPT, cache_dir, cache_path, content_key, locked, recall
 
 if TYPE_CHECKING:
     from vizattn_core.data.extract import Extractor
 
 RECHECKED = 2  # pictures of each stored shard, where a user's code had a part in it
+_FILE_KEYS: dict[tuple[Path, Path, str], str] = {}  # by the cache, the file and its state
 
 
 class Picture(NamedTuple):
@@ -27,7 +30,22 @@ class Picture(NamedTuple):
 
     @classmethod
     def of_file(cls, path: Path) -> "Picture":
-        return cls(lambda: read_image(path), lambda: f"{path}|{file_stamp(path)}", path)
+        return cls(lambda: read_image(path), lambda: _file_key(path), path)
+
+
+def _file_key(path: Path) -> str:
+    return _FILE_KEYS.get((cache_dir(), path, file_state(path))) or _file_keys([path])[0]
+
+
+def _file_keys(paths: Sequence[Path]) -> list[str]:
+    """Many at once cost far less than each by itself, so they are kept for `_file_key`."""
+    cache, states = cache_dir(), list(map(file_state, paths))
+    stamps, contents = [f"{path}|{file_stamp(path)}" for path in paths], survey(paths)
+    found = marks(stamps, [contents[path] for path in paths])
+    keys = [stamp + mark for stamp, mark in zip(stamps, found, strict=True)]
+    for path, state, key in zip(paths, states, keys, strict=True):
+        _FILE_KEYS[cache, path, state] = key
+    return keys
 
 
 def stored_h(
@@ -38,6 +56,7 @@ def stored_h(
 
     extractor = Extractor(model.cut, False, model.device, workers=model.settings.workers)
     extractor = extractor.fastest() if precision == "auto" else extractor
+    _file_keys([picture.path for picture in pictures if picture.path])
     keys = [content_key(picture.key()) for picture in pictures]
     wanted = dict(zip(keys, pictures, strict=True))
     unkept = UNKEPT * any(key.startswith(UNKEPT) for key in keys)
@@ -68,17 +87,23 @@ def _usable_shards(
     folder: Path, wanted: dict[str, Picture], extractor: "Extractor"
 ) -> dict[Path, list[str]]:
     """The keys in each shard that holds a wanted picture. Damaged and stale shards are removed."""
+    from vizattn_core.engine.devices import has_tf32
+
+    def is_rounded(meta: dict) -> bool:
+        return has_tf32(extractor.device) and not is_free_of_tf32(meta)
+
     usable, backbone = {}, extractor.cut.backbone
-    for path in sorted(folder.glob("*.safetensors")):
-        held = [key for (key,) in listed_displays(path)]
-        if held and wanted.keys().isdisjoint(held):
-            continue
+    for path in shards_holding(folder, wanted):
         stored = recall(path, "shard")
+        if not stored or stored.meta["name"] != path.name or is_rounded(stored.meta):
+            path.unlink()
+            continue
+        held = [key for (key,) in stored.meta["displays"]]
         rows = [row for row, key in enumerate(held) if key in wanted]
         by_code = [row for row in rows if backbone.code_key or not wanted[held[row]].path]
-        tried = by_code[:: -(-len(by_code) // RECHECKED) or 1]
+        tried = by_code[:: max(1, ceil(len(by_code) / RECHECKED))]
         pictures = [wanted[held[row]].open() for row in tried]
-        if stored and (not tried or extractor.gives(pictures, stored.arrays["h"][tried])):
+        if not tried or extractor.gives(pictures, stored.arrays["h"][tried]):
             usable[path] = held
         else:
             path.unlink()

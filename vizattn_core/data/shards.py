@@ -29,7 +29,12 @@ def save_shard(
     readable = np.array([not problem for problem in problems])
     arrays = {"h": h[readable], "labels": labels[readable], "readable": readable}
     shown = {"displays": displays} if displays else {}
-    save_arrays(path, "shard", arrays, {"name": path.name} | shown)
+    save_arrays(path, "shard", arrays, {"name": path.name, "tf32": False} | shown)
+
+
+def is_free_of_tf32(meta: dict[str, Any]) -> bool:
+    """Whether a shard or a bank says so. Releases up to 1.2.0 let a GPU round to TF32."""
+    return meta.get("tf32") is False
 
 
 class _Layout(NamedTuple):

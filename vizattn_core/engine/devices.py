@@ -1,9 +1,12 @@
 """Where tensors lie, in what precision, and how many images go through at once."""
 
+import sys
+import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -13,18 +16,29 @@ from vizattn_core.errors import VizattnError
 CPU = torch.device("cpu")
 NATIVE_BFLOAT16 = (8, 0)  # Ampere; earlier cards only emulate it
 Result = TypeVar("Result")
+_FLAGS_LOCK = threading.Lock()
+_exact_blocks: Counter[str] = Counter()  # that are open, for each type of device
+_users_flags: dict[str, list[tuple[Any, str]]] = {}
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is a card, and otherwise the CPU."""
+    """`auto` is CUDA where there is a card that torch can use, and otherwise the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            return choose_device("cuda" if torch.cuda.is_available() else "cpu")
+        except VizattnError as error:
+            print(f"Using the CPU. {error}", file=sys.stderr)
+            return CPU
     try:
         device = torch.device(name.lower())
         if device.type == "cuda":
             _require_kernels(device)
         torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError):
+    except (RuntimeError, AssertionError, ImportError) as error:
+        if "no kernel image" in str(error):  # a card that is newer than this torch
+            raise VizattnError(
+                "This torch has no kernels for this GPU. Install a newer one, or set device to cpu."
+            ) from None
         raise VizattnError(
             f"There is no device {name!r} here (GPUs found: {torch.cuda.device_count()}). "
             "Set device to cpu, or to auto."
@@ -52,6 +66,42 @@ def fastest_precision(device: torch.device) -> str:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if native else "float32"
+
+
+def has_tf32(device: torch.device) -> bool:
+    """Whether torch, left to itself, rounds float32 convolutions to TF32 on this device."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= NATIVE_BFLOAT16
+
+
+@contextmanager
+def true_float32(device: torch.device) -> Iterator[None]:
+    """Within this block, float32 is not rounded to TF32 or bfloat16.
+
+    torch's flags belong to the whole process, so the last thread to leave puts the user's back.
+    """
+    kind = device.type
+    with _FLAGS_LOCK:
+        if not _exact_blocks[kind]:
+            flags = [(one, one.fp32_precision) for one in _operations(kind)]
+            _users_flags[kind] = [(one, was) for one, was in flags if was not in ("none", "ieee")]
+            for operation, _ in _users_flags[kind]:
+                operation.fp32_precision = "ieee"
+        _exact_blocks[kind] += 1
+    try:
+        yield
+    finally:
+        with _FLAGS_LOCK:
+            _exact_blocks[kind] -= 1
+            if not _exact_blocks[kind]:
+                for operation, was in _users_flags.pop(kind):
+                    operation.fp32_precision = was
+
+
+def _operations(kind: str) -> list[Any]:
+    backends: Any = torch.backends
+    if kind == "cuda":
+        return [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+    return [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
 
 
 @contextmanager

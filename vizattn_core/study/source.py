@@ -202,6 +202,15 @@ class Source:
             )
         return self.model.bank
 
+    @property
+    def may_hold_tf32(self) -> bool:
+        """Whether an earlier release made the bank, perhaps on this card, which would round."""
+        if not self.extracts or self.bank.free_of_tf32:
+            return False
+        from vizattn_core.engine.devices import has_tf32
+
+        return has_tf32(self.model.device)
+
     def extract(self, recheck: bool = False) -> Bank:
         return self.plan.build(self._write_on_dask if self.settings.scheduler else None, recheck)
 

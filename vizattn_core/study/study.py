@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from vizattn_core.arrays import read_only
 from vizattn_core.data.bank import Bank
 from vizattn_core.data.mechanism import Mechanism
 from vizattn_core.data.model import Model
@@ -179,17 +180,17 @@ class Study:
     @property
     def train_labels(self) -> np.ndarray:
         """Each training image's category, as an index into ``categories.ids``."""
-        return self.selection.train_labels
+        return self.selection.train_labels.copy()
 
     @property
     def validating(self) -> np.ndarray:
         """True for each training image that is held out for validation."""
-        return self.selection.validation
+        return self.selection.validation.copy()
 
     @property
     def test_labels(self) -> np.ndarray:
         """Each test image's category, as an index into ``categories.ids``."""
-        return self.selection.test_labels
+        return self.selection.test_labels.copy()
 
     @property
     def baseline_logits(self) -> np.ndarray:
@@ -199,7 +200,7 @@ class Study:
     @cached_property
     def baseline_predictions(self) -> np.ndarray:
         """Each test image's answer without attention, as an index into ``output_names``."""
-        return self.baseline_logits.argmax(1)
+        return read_only(self.baseline_logits.argmax(1))
 
     @cached_property
     def output_names(self) -> tuple[str, ...]:
@@ -478,6 +479,12 @@ class Study:
             notes.append(
                 "The model does not know all these categories, so a linear last layer was fitted "
                 "on the training images and then frozen."
+            )
+        if self.source.may_hold_tf32:
+            notes.append(
+                "An earlier release extracted this bank. If it did so on this GPU, its "
+                "convolutions were rounded to TF32, which keeps about three digits. For true "
+                "float32, run the study with VIZATTN_CACHE set to an empty folder."
             )
         if self.settings.weights == Path("random") and not self.source.model.own:
             notes.append("The weights are random. This run tests the code, and finds nothing.")
