@@ -164,11 +164,13 @@ def _choose_layers(probe: Probe, layer: str | Sequence[str] | None) -> tuple[str
     if not layer:
         plain = (n for n in reversed(calls) if len(calls[n]) == 1 and torch.is_tensor(calls[n][0]))
         if not (last := next(filter(probe.has_positions, plain), None)):
+            probe.blame_torchscript("cannot be cut, and no other layer has positions")
             raise VizattnError(f"No layer of {model} has positions. Name one with layer. {top}")
         return (last,)
     named = [layer] if isinstance(layer, str) else list(layer)
     for name in named:
         if name not in calls:
+            probe.blame_torchscript(f"cannot be cut after {name!r}", around=name)
             raise VizattnError(f"{model} has no layer {name!r}.{did_you_mean(name, calls)} {top}")
         if len(calls[name]) > 1 or not probe.axes(name):
             cause = "is run more than once" if len(calls[name]) > 1 else "has no axis for the batch"

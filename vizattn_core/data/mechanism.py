@@ -31,6 +31,7 @@ class Mechanism:
 
     def __init__(self, given: Any) -> None:
         self.given = self.name = given
+        self._cue: Mapping[str, Tensor] | None = None  # of two trials, once it was tried on them
         if given not in GAINS:
             self.name = ", ".join(dict.fromkeys(map(_name_of, self.makers)))
 
@@ -48,6 +49,17 @@ class Mechanism:
 
     def make(self, shape: Shape, place: int = 0) -> "nn.Module":
         """An untrained module that shares no tensor with the user's objects, or with another."""
+        from vizattn_core.engine.checks import initialise
+        from vizattn_core.engine.model import takes_cue
+        from vizattn_core.engine.state import has_lazy_layers
+
+        module = self._new(shape, place)
+        # A lazy layer that reads a cue must wait until `takes_mean` has been shown one.
+        if has_lazy_layers(module) and not (takes_cue(module) and self._cue is None):
+            initialise(module, self.name, shape, self._cue or {})
+        return module
+
+    def _new(self, shape: Shape, place: int) -> "nn.Module":
         from torch import nn
 
         from vizattn_core.engine.randomness import seeded
@@ -104,6 +116,7 @@ class Mechanism:
         from vizattn_core.engine import checks
         from vizattn_core.engine.model import mean_over_positions
 
+        self._cue = cue or {}
         pooled = head.pools and not checks.needs_positions(self.make, examples[0])
         for place, h in enumerate([mean_over_positions(examples[0])] if pooled else examples):
             checks.check(partial(self.make, place=place), self.name, h, cue, trains)

@@ -12,6 +12,8 @@ from vizattn_core.data.parts import first_tensor, record_calls, tensors_in
 from vizattn_core.errors import VizattnError
 
 CLEAR = 0.2  # how plainly an axis must follow the image's halves, to count as one of positions
+# Which argument of each of these operations says that it is training.
+TRAINING_SWITCHES = {"aten::batch_norm": 5, "aten::dropout": 2, "aten::feature_dropout": 2}
 
 
 def agree(actual: Tensor, expected: Tensor) -> bool:
@@ -36,6 +38,11 @@ class Probe:
             # The first image with each of its halves replaced, and then as it is.
             self._changed = record_calls(self._model, self._halves_replaced(), _copied)
         except (RuntimeError, AssertionError, ValueError, TypeError, IndexError) as error:
+            if "TorchScript" in str(error):
+                self.blame_torchscript(
+                    f"fails on a batch of {size} px images. A trace may hold only for the size of "
+                    "batch and image that it was made with"
+                )
             raise VizattnError(
                 f"{self.name} does not take {size} px images "
                 f"({str(error).partition(chr(10))[0]}). Change image_size or, for a model of your "
@@ -43,6 +50,35 @@ class Probe:
             ) from error
         self.answer, self.axes = self.pick(output), cache(self._axes)
         self._require_one_answer_for_an_image()
+
+    def _torchscript_parts(self, around: str = "") -> dict[str, torch.jit.ScriptModule]:
+        """The outermost ones or, given a layer, the one that is it or holds it."""
+        found: dict[str, torch.jit.ScriptModule] = {}
+        for name, part in self._model.named_modules():
+            is_inner = any(name.startswith(f"{outer}.") for outer in found)
+            if isinstance(part, torch.jit.ScriptModule) and not is_inner:
+                found[name] = part
+        return {
+            n: part for n, part in found.items() if not around or f"{around}.".startswith(f"{n}.")
+        }
+
+    def blame_torchscript(self, problem: str, around: str = "") -> None:
+        """Refuse the model if it has a traced or scripted part, at all or `around` this layer."""
+        if parts := self._torchscript_parts(around):
+            raise VizattnError(
+                f"The TorchScript part of {self.name} ({', '.join(parts)}) {problem}. Give the "
+                "model with the module that was traced or scripted in its place."
+            )
+
+    def _traced_in_training(self) -> bool:
+        """Whether a trace holds a dropout or a batch normalisation that is switched on for good."""
+        for part in self._torchscript_parts().values():
+            graph = getattr(part, "inlined_graph", None)  # a container has none
+            for kind, switch in TRAINING_SWITCHES.items():
+                nodes = graph.findAllNodes(kind) if graph else []
+                if any(node.inputsAt(switch).toIValue() for node in nodes):
+                    return True
+        return False
 
     def _halves_replaced(self) -> Tensor:
         batch, other = self.images[[0] * 5], 2 * self.others[0] + 1
@@ -58,6 +94,8 @@ class Probe:
             raise VizattnError(f"The outputs of {self.name} are not finite. Check its weights.")
         if agree(self.pick(self._changed[0])[-1], self.answer[0]):
             return
+        if self._traced_in_training():
+            self.blame_torchscript("was traced in training mode, which eval() cannot undo")
         if not agree(self.pick(self._model(self.images.clone())), self.answer):
             raise VizattnError(
                 f"{self.name} is random in eval mode: the same images gave other outputs. Look for "

@@ -6,8 +6,16 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from vizattn_core.engine.model import AttentionNetwork, Head, MeanPool, mean_over_positions
+from vizattn_core.engine.model import (
+    AttentionNetwork,
+    Head,
+    MeanPool,
+    mean_over_positions,
+    takes_cue,
+)
+from vizattn_core.engine.model import Cue as AnyCase
 from vizattn_core.engine.randomness import seeded
+from vizattn_core.engine.state import has_lazy_layers, leaving_no_trace
 from vizattn_core.errors import VizattnError
 
 Make = Callable[[tuple[int, ...]], nn.Module]  # gives a mechanism that shares nothing
@@ -18,9 +26,7 @@ def check(make: Make, name: str, h: Tensor, cue: Cue | None = None, trains: bool
     """Refuse a mechanism that cannot be run or trained on h: (trials, *positions, channels)."""
     shape = tuple(h.shape[1:])
     network = _alone(make, h)
-    advice = f"It takes h with channels last, here (trials, {', '.join(map(str, shape))})."
-    if network.takes_cue:
-        advice += f" The trials' cues are: {', '.join(cue or ['none; add a column cue_NAME'])}."
+    advice = _how_it_is_called(shape, network.takes_cue, cue)
     with _blaming(f"{name}.forward", advice), seeded(0), torch.enable_grad():
         output = _attend(network.train(trains), h, cue)
     if not isinstance(output, Tensor) or output.shape != h.shape:
@@ -31,6 +37,26 @@ def check(make: Make, name: str, h: Tensor, cue: Cue | None = None, trains: bool
     if trains and (trained := [one for one in network.parameters() if one.requires_grad]):
         _check_gradients(name, output, trained)
         _check_training(make, name, h, cue)
+
+
+def initialise(mechanism: nn.Module, name: str, shape: tuple[int, ...], cue: Cue) -> None:
+    """Run a mechanism once, so that its lazy layers have weights before anything reads them."""
+    h = torch.rand(2, *shape, generator=torch.Generator().manual_seed(0))
+    advice = _how_it_is_called(shape, takes_cue(mechanism), cue)
+    with _blaming(f"{name}.forward", advice), leaving_no_trace(mechanism):
+        mechanism(*([h, AnyCase(cue)] if takes_cue(mechanism) else [h]))
+    if has_lazy_layers(mechanism):
+        raise VizattnError(
+            f"{name} has a lazy layer that does not run at test, so its size is unknown. Give it "
+            "its size, as in nn.Linear for nn.LazyLinear."
+        )
+
+
+def _how_it_is_called(shape: tuple[int, ...], is_cued: bool, cue: Cue | None) -> str:
+    advice = f"It takes h with channels last, here (trials, {', '.join(map(str, shape))})."
+    if is_cued:
+        advice += f" The trials' cues are: {', '.join(cue or ['none; add a column cue_NAME'])}."
+    return advice
 
 
 @contextmanager

@@ -5,12 +5,15 @@ mechanism that is scored is the one that was trained.
 """
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.lazy import LazyModuleMixin
+from torch.nn.parameter import is_lazy
 
 Arrays = dict[str, np.ndarray]
 Module = TypeVar("Module", bound=nn.Module)
@@ -60,7 +63,37 @@ def copy_of(module: Module) -> Module:
         for value in vars(part).values()
         if isinstance(value, Tensor) and not value.is_leaf
     }
+    for buffer in filter(is_lazy, module.buffers()):  # which cannot be copied either
+        computed[id(buffer)] = nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)
     return copy.deepcopy(module, computed)
+
+
+def has_lazy_layers(module: nn.Module) -> bool:
+    """Whether some of its weights get their shape only when it first runs."""
+    return any(map(is_lazy, [*module.parameters(), *module.buffers()]))
+
+
+@contextmanager
+def leaving_no_trace(module: nn.Module) -> Iterator[None]:
+    """For a trial run in eval mode, which may change the module's lazy layers and nothing else."""
+    modes = [(part, part.training) for part in module.modules()]
+    others = [part for part in module.modules() if not isinstance(part, LazyModuleMixin)]
+    stores = [store for part in others for store in (vars(part), part._buffers)]
+    before = [{name: _snapshot(value) for name, value in store.items()} for store in stores]
+    module.eval()
+    with torch.no_grad():
+        yield
+    for store, values in zip(stores, before, strict=True):
+        store.clear()
+        store.update(values)
+    for part, training in modes:
+        part.training = training
+
+
+def _snapshot(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value.clone()
+    return value.copy() if isinstance(value, np.ndarray | list) else value
 
 
 def unshared(module: nn.Module, twin: nn.Module) -> nn.Module:
@@ -77,6 +110,8 @@ def unshared(module: nn.Module, twin: nn.Module) -> nn.Module:
                 is_layer = isinstance(value, nn.Module)
                 copies[id(value)] = copy_of(value) if is_layer else copy.deepcopy(value)
             return copies[id(value)]
+        if is_lazy(value):  # it holds no numbers yet
+            return value
         if isinstance(value, nn.Module):
             for held in (value._modules, value._parameters, value._buffers, vars(value)):
                 held.update({name: own(one) for name, one in held.items()})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vizattn_core.arrays import read_only
 from vizattn_core.data.wordnet import category_name, in_wordnet
 from vizattn_core.errors import VizattnError, first_few
 
@@ -69,6 +70,11 @@ class Categories:
     representations: np.ndarray  # (categories, features)
     test_counts: np.ndarray | None = field(default=None, kw_only=True)  # None: all the same
 
+    def __post_init__(self) -> None:
+        for name in ("accuracy", "representations", "test_counts"):
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, read_only(values))
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -87,7 +93,7 @@ class Categories:
         """Eq. 11: the cosine between each pair of representations."""
         vectors = self.representations.astype(np.float64)
         unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        return unit @ unit.T
+        return read_only(unit @ unit.T)
 
     def difficulty(self, members: Sequence[int]) -> float:
         """Eq. 6: the error rate on the set's test images."""

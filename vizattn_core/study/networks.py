@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vizattn_core.arrays import read_only
 from vizattn_core.engine.recipe import Learned, Recipe
 from vizattn_core.sets import CategorySet
 from vizattn_core.storage import Arrays, load_arrays, prefixed, save_arrays, under
@@ -41,6 +42,18 @@ class Network:
     buffers: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
     readout: Arrays = field(default_factory=dict, repr=False)  # the last layer, if it was fitted
     attention: Any = field(default=None, repr=False)  # a user's class; a file holds no code
+
+    def __post_init__(self) -> None:
+        # Weights may be edited, and are then scored afresh, so each network has its own.
+        own: dict[str, Any] = {
+            "z": np.array(self.z),
+            "buffers": {name: np.array(values) for name, values in self.buffers.items()},
+            "readout": {name: read_only(values) for name, values in self.readout.items()},
+        }
+        for name in ("loss", "val_loss", "predictions", "masked_predictions"):
+            own[name] = read_only(getattr(self, name))
+        for name, value in own.items():
+            object.__setattr__(self, name, value)
 
     @property
     def epochs(self) -> int:

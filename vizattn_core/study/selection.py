@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vizattn_core.arrays import read_only
 from vizattn_core.data.bank import Bank, rank_within
 from vizattn_core.engine.recipe import Learned, validation_mask
 from vizattn_core.errors import VizattnError
@@ -41,11 +42,11 @@ class Selection:
         head: tuple[object, ...],
     ) -> None:
         self.categories = bank.categories
-        self.train_rows = bank.train.first(train_images)
-        self.test_rows = bank.test.first(test_images)
-        self.train_labels = bank.train.labels[self.train_rows]
-        self.test_labels = bank.test.labels[self.test_rows]
-        self.validation = validation_mask(self.train_labels, validation_share)
+        self.train_rows = read_only(bank.train.first(train_images))
+        self.test_rows = read_only(bank.test.first(test_images))
+        self.train_labels = read_only(bank.train.labels[self.train_rows])
+        self.test_labels = read_only(bank.test.labels[self.test_rows])
+        self.validation = read_only(validation_mask(self.train_labels, validation_share))
         shared = (bank.train.labels, *head, self.train_rows)
         self.train_key = content_key(METHOD_VERSION, bank.train_key, *shared, self.validation)
         self.key = content_key(METHOD_VERSION, bank.key, *shared, self.test_rows, self.validation)
