@@ -93,13 +93,13 @@ def test_bfloat16_is_chosen_only_where_it_is_native(pretend_cuda, card, precisio
         assert fastest_precision(choose_device("cuda")) == precision
 
 
-def test_a_card_that_torch_has_no_kernels_for(pretend_cuda, monkeypatch):
+def test_a_card_that_torch_has_no_kernels_for(pretend_cuda, monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    with (
-        pretend_cuda(capability=(7, 0)),
-        pytest.raises(VizattnError, match=r"sm_70.*device to cpu"),
-    ):
-        choose_device("auto")
+    with pretend_cuda(capability=(7, 0)):
+        assert choose_device("auto").type == "cpu"
+        with pytest.raises(VizattnError, match=r"sm_70.*device to cpu"):
+            choose_device("cuda")
+    assert "Using the CPU. This torch has no kernels" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("head", ["pooling"], indirect=True)

@@ -18,6 +18,7 @@ from vizattn_core.boosted.settings import Recipe, SweepSettings
 from vizattn_core.boosted.training import KIND, Split, train
 from vizattn_core.boosted.vocabulary import Vocabulary
 from vizattn_core.engine.devices import choose_device
+from vizattn_core.engine.randomness import seeded
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import Arrays, cache_path, content_key, locked, remember
 
@@ -79,9 +80,9 @@ class Sweep:
     def captioner(self, epsilon: float | None, seed: int) -> tuple[Captioner, np.ndarray]:
         """A trained captioner, and its train and dev loss by epoch."""
         recipe = self.settings
-        torch.manual_seed(seed)  # every ε starts from the same weights
-        boost = BoostedAttention(self.w_sal.in_channels, recipe.width, self.w_sal, epsilon)
-        model = Captioner(boost, len(self.vocabulary), recipe.hidden, recipe.dropout)
+        with seeded(seed):  # every ε starts from the same weights
+            boost = BoostedAttention(self.w_sal.in_channels, recipe.width, self.w_sal, epsilon)
+            model = Captioner(boost, len(self.vocabulary), recipe.hidden, recipe.dropout)
         checkpoint = cache_path(KIND, content_key(self.key, epsilon, seed))
         with locked(checkpoint):
             losses = train(model.to(self.device), *self._encoded, recipe, seed, checkpoint)

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from vizattn_core.boosted.captioner import Captioner
 from vizattn_core.boosted.features import Features
 from vizattn_core.boosted.settings import Recipe
+from vizattn_core.engine.randomness import seeded
 from vizattn_core.errors import VizattnError
 from vizattn_core.storage import Arrays, recall, save_arrays
 
@@ -39,8 +40,9 @@ def train(
 
     for epoch in range(len(state["losses"]), recipe.epochs):
         # Seeding each epoch makes a resumed run the same as an unbroken one.
-        torch.manual_seed(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
-        losses = [_run_epoch(model, optimiser, data, recipe, epoch), mean_loss(model, dev)]
+        own_seed = int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
+        with seeded(own_seed, next(model.parameters()).device):
+            losses = [_run_epoch(model, optimiser, data, recipe, epoch), mean_loss(model, dev)]
         if not np.isfinite(losses).all():
             raise VizattnError(
                 f"The loss is not finite at epsilon {model.boost.epsilon}, seed {seed}. "

@@ -20,6 +20,7 @@ from torchvision import transforms
 
 from vizattn_core.data import hugging_face
 from vizattn_core.data.weights import State, load_weights
+from vizattn_core.engine.randomness import seeded
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.storage import content_key
 
@@ -57,8 +58,7 @@ def load_backbone(
         "hf": partial(_from_hugging_face, squash=squash),
     }
     load = libraries.get(library, _from_timm)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)  # so that random weights are the same in every process
+    with seeded(0):  # so that random weights are the same in every process
         model, config, transform, ids = load(name, weights is None, image_size)
     notes: tuple[str, ...] = ()
     if weights and weights != RANDOM:

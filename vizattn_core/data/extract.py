@@ -27,6 +27,7 @@ from vizattn_core.engine.devices import (
     images_that_fit,
     in_passes,
     thread_for_each_core,
+    true_float32,
 )
 from vizattn_core.engine.model import mean_over_positions
 from vizattn_core.engine.state import copy_of
@@ -109,7 +110,8 @@ class Extractor:
             h = self._front(pixels.contiguous(memory_format=self.cut.memory_format))
             return (mean_over_positions(h) if self.pooled else h).half().contiguous().cpu().numpy()
 
-        h = np.concatenate(list(in_passes(forward, len(images), self.batch_size)))
+        with true_float32(self.device):
+            h = np.concatenate(list(in_passes(forward, len(images), self.batch_size)))
         if not torch.from_numpy(h).isfinite().all():
             raise VizattnError(
                 f"Activations after {self.cut.layer!r} are not finite in half precision. "

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vizattn_core.engine.devices import CPU, free_bytes, images_that_fit, in_passes
+from vizattn_core.engine.devices import CPU, free_bytes, images_that_fit, in_passes, true_float32
 from vizattn_core.engine.model import mean_over_positions
 from vizattn_core.engine.sparse import has_large_layers
 
@@ -65,7 +65,8 @@ class Activations:
             return frozen(self.h(self.rows(np.arange(some.start, some.stop))).float()).float().cpu()
 
         if frozen not in self._features:
-            found = torch.cat(list(in_passes(work, self._count, self.pass_size(frozen))))
+            with true_float32(self.device):
+                found = torch.cat(list(in_passes(work, self._count, self.pass_size(frozen))))
             self._features[frozen] = Activations(found.numpy().__getitem__, len(found), self.device)
         return self._features[frozen]
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vizattn_core.engine.devices import true_float32
 from vizattn_core.engine.model import AttentionNetwork
 from vizattn_core.engine.randomness import seeded
 from vizattn_core.engine.recipe import Learned, Recipe
@@ -44,7 +45,7 @@ def fit(job: Job, on_epoch: OnEpoch | None = None) -> Learned:
     validation = activations.rows(np.arange(len(job.validation))).split(recipe.batch_size)
     sizes = _batch_sizes(job)
 
-    with seeded(job.seed, activations.device):
+    with seeded(job.seed, activations.device), true_float32(activations.device):
         scale = _Scale(job)
         while not progress.finished:
             network.train()

@@ -15,6 +15,8 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     generators = [torch.default_generator]
     if device and device.type == "cuda":
         generators += torch.cuda.default_generators
+    if device and device.type == "mps":
+        generators.append(torch.mps._get_default_mps_generator())
     before = random.getstate(), np.random.get_state(), [g.get_state() for g in generators]
     random.seed(seed)
     np.random.seed(seed % 2**32)

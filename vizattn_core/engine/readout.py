@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vizattn_core.engine.devices import CPU
+from vizattn_core.engine.devices import CPU, true_float32
 from vizattn_core.engine.tasks import Task
 from vizattn_core.engine.trials import EncodedTrials, tensors
 
@@ -23,7 +23,7 @@ def fit_readout(
 
     shown = np.unique(np.hstack([train.displays, validation.displays]))
     source = train.activations
-    with torch.no_grad():
+    with torch.no_grad(), true_float32(source.device):
         chunks = source.rows(shown).split(source.pass_size(neck))
         features = torch.cat([neck(source.h(rows).float()).cpu() for rows in chunks]).double()
     # One scale for all features: standardising each would blow up those that are nearly dead.

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vizattn_core.engine.devices import in_passes
+from vizattn_core.engine.devices import in_passes, true_float32
 from vizattn_core.engine.fast import logits_of
 from vizattn_core.engine.model import AttentionNetwork, mean_over_positions
 from vizattn_core.engine.randomness import seeded
@@ -65,7 +65,8 @@ def _passes(
 ) -> Iterator[tuple[Batch, Tensor]]:
     def work(some: slice) -> tuple[Batch, Tensor]:
         batch = trials.batch(trials.activations.rows(np.arange(some.start, some.stop)))
-        output = forward(batch)
+        with true_float32(trials.activations.device):
+            output = forward(batch)
         if not output.sum().isfinite() and not (finite := output.flatten(1).isfinite()).all():
             row = some.start + int(finite.all(1).int().argmin())
             raise VizattnError(

@@ -15,7 +15,7 @@ from typing import TypeVar
 from torch import Tensor
 
 from vizattn_core.engine.attention import Channel, Element
-from vizattn_core.engine.devices import thread_for_each_core
+from vizattn_core.engine.devices import thread_for_each_core, true_float32
 from vizattn_core.engine.fast.gradients import differentiator
 from vizattn_core.engine.fast.group import Group, Learner
 from vizattn_core.engine.fit import Job, OnEpoch, fit
@@ -84,8 +84,11 @@ def train_together(
             learners.append(Learner(*waiting.popleft()))
         group = Group(learners)
         while len(learners) == len(group.learners):
-            for learner in group.step(shared):
-                learner.end_epoch(shared, validation_size)
+            with true_float32(activations.device):
+                ended = group.step(shared)
+                for learner in ended:
+                    learner.end_epoch(shared, validation_size)
+            for learner in ended:
                 if on_epoch:
                     on_epoch(list(learner.progress.loss), list(learner.progress.val_loss))
                 if learner.progress.finished:
