@@ -28,7 +28,7 @@ def to_csv(table: "pd.DataFrame") -> str:
     safe = table.apply(
         lambda column: column if column.dtype.kind in "biuf" else column.map(as_text)
     )
-    return safe.to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
 
 
 def read_text(path: Path) -> str:

@@ -68,7 +68,7 @@ def test_half_transparent_is_mixed_and_white_on_nothing_is_refused(tmp_path):
     assert read_image(tmp_path / "red.png").getpixel((0, 0)) == (255, 153, 153)
     white = np.dstack([np.full((8, 8), 255), 255 * SHAPE]).astype(np.uint8)
     Image.fromarray(white).save(tmp_path / "white.png")
-    with pytest.raises(VizattnError, match=r"white\.png is white on a transparent"):
+    with pytest.raises(VizattnError, match=r"white\.png has a white shape on a transparent"):
         read_image(tmp_path / "white.png")
 
 

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from openpyxl import Workbook
 from PIL import Image
 
 from vizattn_core import Attention, Classify, Observer, Trials, VizattnError
 from vizattn_core.data.extract import Extractor
+from vizattn_core.tables import to_csv
 
 CLEAN = """file,target,present,split,cue_gain,id,note
 in/a.png,tabby,1,train,0.5,007,NA
@@ -63,10 +65,8 @@ def test_carried_text_is_unchanged_and_exports_as_text(read, tmp_path):
     ]
     assert list(table.cue_gain) == [0.5, 1.25, -2] and list(table.present) == [True, False, True]
     file = trials.export(tmp_path / "out")
-    assert "'=1+1" in file.read_text()
-    pd.testing.assert_frame_equal(
-        Trials.read(file).table, table.rename(columns={"my note": "my_note"})
-    )
+    assert file.name == "trials.xlsx" and pd.read_excel(file).my_note[2] == "=1+1"
+    pd.testing.assert_frame_equal(Trials.read(file).table, table)
     with pytest.raises(VizattnError, match="not empty"):
         trials.export(tmp_path)
 
@@ -149,3 +149,74 @@ def test_validation_is_drawn_by_display(settings, trials):
     held = validating(twice, 0.25)
     assert held.sum() == 18 and np.array_equal(held[:36], held[36:])
     assert twice.table[held].target.value_counts().tolist() == [6, 6, 6]
+
+
+def numbers(read, delimiter, *cells, name="cue_soa"):
+    rows = [f"in/{file}.png{delimiter}{cell}" for file, cell in zip("abcd", cells, strict=False)]
+    return read("\n".join([f"file{delimiter}{name}", *rows])).table[name].tolist()
+
+
+@pytest.mark.parametrize("name", ["cue_soa", "soa"])
+def test_a_number_is_what_its_column_implies_or_is_refused(read, name):
+    assert numbers(read, ";", "0,5", "1.250,5", name=name) == [0.5, 1250.5]
+    assert numbers(read, "\t", "0.5", "1,000", "−2", name=name) == [0.5, 1000, -2]
+    assert numbers(read, ";", "0,5", "1,250", "2 000", name=name) == [0.5, 1.25, 2000]
+    assert numbers(read, ",", "500", "1.250", name=name) == [500, 1.25]
+    for delimiter, cell in [("\t", "1,000"), (";", "1.000"), (",", '"1,000"')]:
+        with pytest.raises(VizattnError, match="soa can be read as thousands or as decimals"):
+            numbers(read, delimiter, "500", cell, name=name)
+
+
+def test_two_values_in_a_cell_are_carried_as_text_and_refused_as_a_cue(read):
+    assert numbers(read, ",", '"1,2"', '"3,4"', name="keys") == ["1,2", "3,4"]
+    with pytest.raises(VizattnError, match="cue_soa is not a plain number"):
+        numbers(read, ",", '"1,2"', '"3,4"')
+
+
+def test_an_open_quote_swallows_no_trials(read):
+    with pytest.raises(VizattnError, match=r"Row 2 .* never closed"):
+        read(CLEAN.replace(",NA", ',"NA'))
+
+
+def test_a_file_in_another_letter_case_is_named(read, tmp_path):
+    if (tmp_path / "IN").exists():
+        pytest.skip("This disk ignores letter case.")
+    with pytest.raises(VizattnError, match=r"There is .*in/b\.png"):
+        read(CLEAN.replace("in/b.png", "In/B.PNG"))
+
+
+def test_a_workbook_is_read_as_the_csv_is(read, tmp_path):
+    clean, book, file = read(CLEAN.replace("=1+1", "x")).table, Workbook(), tmp_path / "list.xlsx"
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("trials")
+    for row in [["Pilot"], list(clean), *clean.to_numpy().tolist()]:
+        sheet.append(row)
+    sheet["F3"], sheet["F3"].number_format = 7, "000"
+    sheet["C40"].number_format = "0.00"
+    sheet.merge_cells("B3:B4")
+    book.save(file)
+    pd.testing.assert_frame_equal(Trials.read(file).table, clean)
+
+    sheet["G3"] = "=1+1"
+    book.save(file)
+    with pytest.raises(VizattnError, match="formula in G3"):
+        Trials.read(file)
+    book.copy_worksheet(sheet)
+    book.save(file)
+    with pytest.raises(VizattnError, match="on the sheets trials, trials Copy"):
+        Trials.read(file)
+
+
+def test_cells_and_headers_of_results_stay_text():
+    assert to_csv(pd.DataFrame({"=1+1": ["@a"], "n": [-1]})) == "'=1+1,n\n'@a,-1\n"
+
+
+def test_a_white_shape_is_refused_beside_black_ones_and_white_in_a_cut_out_is_not():
+    image = Image.new("RGBA", (64, 64))
+    image.paste("black", (0, 0, 30, 30))
+    image.paste("white", (20, 0, 40, 30))
+    image.putpixel((60, 60), (255, 255, 255, 255))
+    assert Trials({"file": ["a"]}, images={"a": image}).image(0).getpixel((0, 0)) == (0, 0, 0)
+    image.paste("white", (10, 40, 13, 60))
+    with pytest.raises(VizattnError, match="white shape on a transparent background"):
+        Trials({"file": ["a"]}, images={"a": image})

@@ -38,6 +38,8 @@ TURNS = {
     "8": Image.Transpose.ROTATE_90,
 }
 DARK = 16  # of 256: 16-bit pixels that all lie below it may be 8-bit or 12-bit values
+WHITE = 250  # of 255: a pixel that is no darker cannot be told from white
+SPECK = 16  # px: a white patch with fewer may be a flaw in how a photo was cut out
 
 
 def read_image(path: Path) -> Image.Image:
@@ -109,12 +111,26 @@ def as_rgb(image: Image.Image, path: Path | str) -> Image.Image:
             f"{path} has 16-bit pixels that are nearly all zero, so they may be 8-bit or 12-bit "
             "values. Save it with 8 bits a channel, or scale it to 65,535."
         )
-    if alpha and not alpha.getcolors(1) and shown.getcolors(1):
+    if alpha and not alpha.getcolors(1) and (shown.getcolors(1) or _loses_a_shape(shown, alpha)):
         raise VizattnError(
-            f"{path} is white on a transparent background, so it vanishes when laid on white. "
-            "Save it with a background."
+            f"{path} has a white shape on a transparent background, which vanishes when laid on "
+            "white. Save it with a background."
         )
     return shown
+
+
+def _loses_a_shape(shown: Image.Image, alpha: Image.Image) -> bool:
+    """Whether a shape that stands by itself is all white. White within a visible one is fine."""
+    opacity, is_white = np.asarray(alpha), np.asarray(shown).min(2) >= WHITE
+    solid = opacity >= 128
+    if not (solid & is_white).any():
+        return False
+    from scipy import ndimage
+
+    shapes, count = ndimage.label(opacity >= 32, np.ones((3, 3)))
+    areas, visible = (np.bincount(shapes[some], minlength=count + 1) for some in (solid, ~is_white))
+    lost = areas[(visible == 0) & (areas > 0)]
+    return bool((lost >= min(SPECK, areas.max() / 10)).any())
 
 
 def _opaque(image: Image.Image) -> Image.Image:

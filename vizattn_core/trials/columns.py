@@ -24,15 +24,15 @@ def column_name(header: object, columns: Mapping[str, str]) -> str:
     """`columns` pairs the user's names with ours, in either order."""
     name = str(header).strip()
     for pair in columns.items():
-        theirs, ours = pair[::-1] if _has_meaning(pair[0]) and not _has_meaning(pair[1]) else pair
+        theirs, ours = pair[::-1] if has_meaning(pair[0]) and not has_meaning(pair[1]) else pair
         if name.lower() == str(theirs).strip().lower():
             name = ours
             break
     keeps_case = name.startswith("cue_") and name.lower() not in RESERVED
-    return name.lower() if _has_meaning(name) and not keeps_case else name
+    return name.lower() if has_meaning(name) and not keeps_case else name
 
 
-def _has_meaning(name: object) -> bool:
+def has_meaning(name: object) -> bool:
     return str(name).lower() in RESERVED or str(name).lower().startswith("cue_")
 
 
@@ -50,7 +50,7 @@ def named(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
             f"columns names {absent[0]}, and the list has only {', '.join(present)}."
         )
     names = [column_name(name, columns) if isinstance(name, str) else name for name in table]
-    counts = Counter(name.lower() if _has_meaning(name) else name for name in names)
+    counts = Counter(name.lower() if has_meaning(name) else name for name in names)
     if twice := [name for name, count in counts.items() if count > 1]:
         raise VizattnError(f"The trial list has two columns {first_few(twice)}. Rename one.")
     if "file" not in names:
@@ -63,7 +63,7 @@ def named(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
 def cleaned(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """The table, with those of `names` that have a meaning in their one form."""
     changed = {}
-    for name in filter(_has_meaning, names):
+    for name in filter(has_meaning, names):
         values = table[name]
         if not pd.api.types.is_numeric_dtype(values):
             values = values.astype(object).map(lambda v: v.strip() if isinstance(v, str) else v)

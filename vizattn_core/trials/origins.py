@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vizattn_core.data.pictures import Picture
-from vizattn_core.data.survey import file_stamp, survey
+from vizattn_core.data.survey import file_state, survey
 from vizattn_core.storage import content_key
 
-_DIGESTS: dict[str, int] = {}  # by a file's path and stamp
+_DIGESTS: dict[str, int] = {}  # by a file's path and state
 
 
 @dataclass(eq=False, slots=True)
@@ -46,7 +46,7 @@ def identities(origins: Iterable[Origin]) -> dict[Origin, int]:
     distinct |= dict.fromkeys(photo for one in distinct for photo in one.photos())
     found = {one: one.identity for one in distinct}
     paths = {one: one.picture.path for one in distinct if one.picture and not one.identity}
-    stamps = {path: f"{path}|{file_stamp(path)}" for path in paths.values() if path}
+    stamps = {path: f"{path}|{file_state(path)}" for path in paths.values() if path}
     unread = [path for path, stamp in stamps.items() if stamp not in _DIGESTS]
     for path, content in survey(unread).items():
         _DIGESTS[stamps[path]] = content.digest or identity_of(path)

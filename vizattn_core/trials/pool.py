@@ -54,10 +54,8 @@ class Pool:
         self._holds: dict[int, set[str]] = defaultdict(set)
         self._lacks: dict[int, set[str]] = defaultdict(set)
         self._splits: dict[int, set[str]] = defaultdict(set)
-        names: set[str] = set()
         for origin, split, asked, present in known:
             held = origin.categories | {asked} if present and asked else origin.categories
-            names |= held
             self._holds[self.ids[origin]].update(map(category, held))
             if asked and not present:
                 self._lacks[self.ids[origin]].add(category(asked))
@@ -66,8 +64,8 @@ class Pool:
         self._unlabelled = {use.origin for use in offered if use.asked is None}
         allowed = None
         if among is not None:
-            in_order = sorted(names)
-            allowed = {category(in_order[n]) for n in Names(in_order).indices(among)}
+            in_order = sorted(set().union(*self._holds.values()))
+            allowed = {in_order[n] for n in Names(in_order).indices(among)}
         # In an order of their own, so that the order of the list never matters.
         origins = sorted({use.origin for use in offered}, key=lambda o: (o.name, self.ids[o]))
         self._by_split: dict[str | None, list[Origin]] = defaultdict(list)

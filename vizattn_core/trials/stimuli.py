@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import fields
 from functools import cached_property, partial
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from vizattn_core.data.model import GIVE_PHOTOS
 from vizattn_core.data.pictures import Picture
 from vizattn_core.errors import VizattnError
 from vizattn_core.stimuli import Blur, Contrast, Noise, Shown, Stimulus
-from vizattn_core.storage import content_key
+from vizattn_core.storage import as_json, content_key
 from vizattn_core.trials.origins import Origin, identity_of
 from vizattn_core.trials.pool import Pool, Use, category
 
@@ -45,8 +45,7 @@ class DisplayMaker:
             return self.name
         given = {one.name: getattr(self.stimuli, one.name) for one in fields(self.stimuli)}
         seed, among = given.pop("seed"), given.pop("among")
-        # A path would say where its owner keeps their files.
-        told = [f"{name}={getattr(value, 'name', value)!r}" for name, value in given.items()]
+        told = [f"{name}={_told(value)}" for name, value in given.items()]
         if seed:
             told.append(f"seed={seed}")
         if among is not None and self.wanted:
@@ -136,6 +135,17 @@ class DisplayMaker:
                 f"shown_as adds the column {taken[0]}, which the list has. Rename it."
             )
         return columns | {"photo": table["photo" if "photo" in table else "file"].array}
+
+
+def _told(value: object) -> str:
+    """A setting as it may be published: with no folder of its owner's, and no memory address."""
+    if isinstance(value, PurePath) or (isinstance(value, str) and PurePath(value).is_absolute()):
+        return repr(PurePath(value).name)
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_told, value))})"
+    if value is None or isinstance(value, str | int | float | np.generic):
+        return repr(as_json(value))
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def _picture(origin: Origin) -> Picture:

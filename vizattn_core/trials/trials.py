@@ -1,39 +1,43 @@
 """The table of trials, and the ways to make one."""
 
 import copy
-import hashlib
 import os
-import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import Image
-from tqdm import tqdm
 
 from vizattn_core.data.folders import find_photos
 from vizattn_core.data.images import as_rgb
 from vizattn_core.data.pictures import Picture
+from vizattn_core.data.tree import nfc
 from vizattn_core.errors import VizattnError
-from vizattn_core.storage import content_key, write_text
+from vizattn_core.storage import content_key
 from vizattn_core.tables import refuse_rows
 from vizattn_core.trials.columns import (
     CueValues,
     cleaned,
+    column_name,
     cue_columns,
+    has_meaning,
     named,
     settled_cues,
     spelling,
 )
+from vizattn_core.trials.compose import composed_origins, refuse_leaks
 from vizattn_core.trials.displays import BankPhotos, Composed, DisplayList, Pictures, joined
-from vizattn_core.trials.files import read_table, table_text
+from vizattn_core.trials.export import export
+from vizattn_core.trials.files import read_table
 from vizattn_core.trials.origins import Origin, as_array, identities, identity_of
 from vizattn_core.trials.pool import Pool, Use, updated
+from vizattn_core.trials.record import read_record
+from vizattn_core.trials.rows import Cut, lined_up, row_numbers
 
 if TYPE_CHECKING:
     from vizattn_core.data.displays import Stimuli
@@ -51,8 +55,9 @@ class Trials:
 
     targets: tuple  # all that the whole list has, in the order in which they first appear
     cue_values: CueValues  # the sorted words of each cue that is text, in the whole list
-    _origins: np.ndarray  # of each trial's display
+    origins: np.ndarray  # of each trial's display
     _whole: Callable[[], list[Use]]  # the trials of the whole list, which supply distractors
+    _cut: Cut | None = None
 
     def __init__(
         self,
@@ -71,7 +76,7 @@ class Trials:
         _, first = np.unique(self._numbers, return_index=True)
         names = self._table["file"].iloc[first]
         origins = (self._origin(name, self._displays.picture(n)) for n, name in enumerate(names))
-        self._origins = as_array(origins)[self._numbers]
+        self.origins = as_array(origins)[self._numbers]
         self._label_photos()
         self._settle()
         self._warn_of_leaks()
@@ -83,9 +88,16 @@ class Trials:
         root: str | Path | None = None,
         columns: Mapping[str, str] | None = None,
     ) -> "Trials":
-        """Read a CSV file. Its displays are relative to its folder, unless you give ``root``."""
-        path = Path(file).expanduser()
-        return cls(read_table(path, columns or {}), root or path.parent, columns)
+        """Read a CSV file or a workbook. Displays are relative to its folder, or to ``root``."""
+        path, columns = Path(file).expanduser(), columns or {}
+        record = read_record(path)
+        table = record.own_table(read_table(path, columns, record.text), columns)
+        trials = cls(table, root or path.parent, columns)
+        if record.displays:
+            trials.origins = record.own_origins(trials.origins)
+            trials._settle()
+            trials._inherit(tuple(record.targets), record.cue_values)
+        return trials
 
     @classmethod
     def from_folder(cls, folder: str | Path, **options: Any) -> "Trials":
@@ -115,15 +127,15 @@ class Trials:
         trials._displays, trials._numbers = displays, np.arange(len(table))
         trials._find_cue_images()
         if origins is not None:
-            trials._origins = as_array(origins)
+            trials.origins = as_array(origins)
         elif isinstance(displays, BankPhotos) and displays.photos is None:
             bank = identity_of(displays.source, table["file"].tolist())
-            trials._origins = as_array(
+            trials.origins = as_array(
                 Origin(name, None, bank ^ row) for row, name in enumerate(table["file"])
             )
         else:
             pictures = map(displays.picture, range(len(table)))
-            trials._origins = as_array(map(trials._origin, table["file"], pictures))
+            trials.origins = as_array(map(trials._origin, table["file"], pictures))
         if origins is None:
             trials._label_photos()
         trials._settle()
@@ -144,10 +156,21 @@ class Trials:
         """Make this a whole list: its own rows decide its targets, its cues and its distractors."""
         self.targets = _targets_in(self._table)
         self._table, self.cue_values = settled_cues(self._table)
-        self._whole = partial(_uses, self._table, self._origins)
+        self._whole = partial(_uses, self._table, self.origins)
+
+    def _inherit(self, targets: tuple, cue_values: CueValues) -> None:
+        """Take over these targets, and each cue's words, where the table has no others."""
+        own = _targets_in(self._table)
+        self.targets = targets if own and set(own) <= set(targets) else own
+        kept = {
+            cue: cue_values[cue]
+            for cue, column in cue_columns(self._table).items()
+            if cue in cue_values and _are_among(self._table[column], cue_values[cue])
+        }
+        self._table, self.cue_values = settled_cues(self._table, kept)
 
     def _uses(self) -> list[Use]:
-        return _uses(self._table, self._origins)
+        return _uses(self._table, self.origins)
 
     def _find(self, column: str) -> tuple[Pictures, np.ndarray]:
         """The distinct pictures that a column names, and each row's number among them."""
@@ -156,6 +179,8 @@ class Trials:
         places = {n: n if n in self._known else os.path.normpath(self.root / n) for n in distinct}
         missing = [n for n in distinct if n not in self._known and not Path(places[n]).is_file()]
         advice = f"They were looked for in {self.root}. Give their folder as root."
+        if missing and (there := _in_another_case(Path(places[missing[0]]))):
+            advice = f"There is {there}. Write its name in the same letter case."
         refuse_rows(names.isin(missing), names, f"{column} names a missing file", advice)
         numbers, found = names.map(places).factorize()
         return Pictures(
@@ -197,12 +222,12 @@ class Trials:
     @property
     def grids(self) -> np.ndarray:
         """(trials, 2): the places across and down of each display, or 0 where that is unknown."""
-        return np.array([origin.grid for origin in self._origins], int).reshape(-1, 2)
+        return np.array([origin.grid for origin in self.origins], int).reshape(-1, 2)
 
     @property
     def stimuli(self) -> list[str]:
         """Each way in which the displays were made, such as ``Blur(radius=2) then Noise(sd=1)``."""
-        ways = dict.fromkeys(origin.steps for origin in self._origins)
+        ways = dict.fromkeys(origin.steps for origin in self.origins)
         return [" then ".join(steps) for steps in ways if steps]
 
     def sources(self) -> list[tuple[int, ...]]:
@@ -210,10 +235,10 @@ class Trials:
 
         Copies have the same number. A display that is a plain photo has one number only.
         """
-        ids = identities(self._origins)
+        ids = identities(self.origins)
         return [
             tuple(dict.fromkeys(ids[one] for one in (origin, *origin.photos())))
-            for origin in self._origins
+            for origin in self.origins
         ]
 
     def overlap(self) -> int:
@@ -224,9 +249,9 @@ class Trials:
         tested = self.splits == "test"
         if tested.all() or not tested.any():
             return 0
-        ids = identities(self._origins)
+        ids = identities(self.origins)
         learned, test = (
-            {ids[photo] for origin in self._origins[rows] for photo in origin.photos()}
+            {ids[photo] for origin in self.origins[rows] for photo in origin.photos()}
             for rows in (~tested, tested)
         )
         return len(learned & test)
@@ -241,6 +266,12 @@ class Trials:
             (self._cue_displays, self._cue_numbers) if of_cues else (self._displays, self._numbers)
         )
 
+    def pool(self, others: "Trials | None" = None, among: Sequence[str] | None = None) -> Pool:
+        """The photos from which ``shown_as`` draws, and what is known of each."""
+        if others is None:
+            return Pool(self._whole(), self._uses(), among)
+        return Pool(others._uses(), [*self._whole(), *others._whole()], among)
+
     def image(self, row: int) -> Image.Image:
         """The display of this row, counted from 0, before the model's own preprocessing."""
         return self._displays.picture(self._numbers[row]).open()
@@ -248,11 +279,11 @@ class Trials:
     # Making other lists from it
 
     def __getitem__(self, rows: ArrayLike | slice) -> "Trials":
-        kept = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore
+        kept = row_numbers(rows, self._table.index, self._cut)
         other = copy.copy(self)
         other._table = self._table.iloc[kept]
         other._numbers, other._cue_numbers = self._numbers[kept], self._cue_numbers[kept]
-        other._origins = self._origins[kept]
+        other.origins, other._cut = self.origins[kept], Cut(kept, self._table.index)
         return other
 
     def settled(self) -> "Trials":
@@ -267,18 +298,18 @@ class Trials:
 
     def assign(self, **columns: Any) -> "Trials":
         """The trials with new or changed columns, as in ``pandas.DataFrame.assign``."""
+        own_names = {str(name).lower(): name for name in self._table if has_meaning(name)}
+        columns = {own_names.get(n.lower(), column_name(n, {})): v for n, v in columns.items()}
         if "file" in columns:
             raise VizattnError("assign cannot change file. Make new Trials from the table.")
         other = copy.copy(self)
-        table = cleaned(self.table.assign(**columns).set_axis(self._table.index), columns)
-        if not set(_targets_in(table)) <= set(self.targets):
-            other.targets = _targets_in(table)
-        kept = {
-            cue: self.cue_values[cue]
-            for cue, column in cue_columns(table).items()
-            if cue in self.cue_values and _are_among(table[column], self.cue_values[cue])
+        labels = self._table.index
+        given = {
+            name: lined_up(values, labels, self._cut) if isinstance(values, pd.Series) else values
+            for name, values in columns.items()
         }
-        other._table, other.cue_values = settled_cues(table, kept)
+        other._table = cleaned(self.table.assign(**given).set_axis(labels), columns)
+        other._inherit(self.targets, self.cue_values)
         if columns.keys() & {"target", "present", "split"}:
             other._whole = lambda: updated(self._whole(), other._uses())
         if "cue_image" in columns:
@@ -298,7 +329,7 @@ class Trials:
         table = cleaned(table, {*partly, *cue_columns(table).values()})
         whole._table, whole.cue_values = settled_cues(table, *(one.cue_values for one in lists))
         whole.targets = tuple(dict.fromkeys(target for one in lists for target in one.targets))
-        whole._origins = np.concatenate([one._origins for one in lists])
+        whole.origins, whole._cut = np.concatenate([one.origins for one in lists]), None
         if len(wholes := dict.fromkeys(one._whole for one in lists)) > 1:
             whole._whole = lambda: updated((u for one in wholes for u in one()), whole._uses())
         whole._displays, whole._numbers = _joined([one.displays() for one in lists])
@@ -314,23 +345,19 @@ class Trials:
         """
         from vizattn_core.trials.stimuli import DisplayMaker
 
-        whole, among = self._whole(), getattr(stimuli, "among", None)
-        if others is None:
-            pool = Pool(whole, [], among)
-        else:
-            pool = Pool(others._uses(), [*whole, *others._whole()], among)
-
         def whole_as_shown() -> list[Use]:
+            whole = self._whole()
             pairs = zip(whole, maker.make_all(whole), strict=True)
             return [use._replace(origin=one.origin) for use, one in pairs]
 
-        maker, other = DisplayMaker(stimuli, pool), copy.copy(self)
+        maker = DisplayMaker(stimuli, self.pool(others, getattr(stimuli, "among", None)))
+        other = copy.copy(self)
         made = maker.make_all(self._uses())
         other._table = self._table.assign(**maker.columns(self._table, made))
-        other._origins, other._whole = as_array(one.origin for one in made), whole_as_shown
+        other.origins, other._whole = as_array(one.origin for one in made), whole_as_shown
         other._numbers, _ = other._table["file"].factorize()
         _, first = np.unique(other._numbers, return_index=True)
-        other._displays = Pictures([origin.picture for origin in other._origins[first]])
+        other._displays = Pictures([origin.picture for origin in other.origins[first]])
         return other
 
     def compose(self, items: ArrayLike, **columns: Any) -> "Trials":
@@ -342,59 +369,31 @@ class Trials:
         """
         rows = np.asarray(items)
         displays = Composed(self._displays, self._numbers[rows])
-        ids, (down, across) = identities(self._origins[np.unique(rows)]), displays.grid
-        steps = f"composed from the features of single photos, {across} across and {down} down"
-        origins = []
-        for number, parts in enumerate(map(tuple, self._origins[rows])):
-            mark = hashlib.sha256(str([ids[part] for part in parts]).encode()).hexdigest()[:16]
-            origins.append(
-                Origin(
-                    f"composed/{mark}.png",
-                    displays.picture(number),
-                    int(mark, 16),
-                    frozenset().union(*(part.categories for part in parts)),
-                    parts,
-                    (*parts[0].steps, steps),
-                    (across, down),
-                )
-            )
+        origins = composed_origins(displays, self.origins[rows])
         table = cleaned(pd.DataFrame({"file": [one.name for one in origins], **columns}), columns)
         if "split" in table:
-            self._refuse_leaks(rows, table)
+            refuse_leaks(self._table, rows, table["split"])
         return Trials.of_displays(table, displays, self.root, origins)
 
-    def _refuse_leaks(self, rows: np.ndarray, composed: pd.DataFrame) -> None:
-        """No photo may serve two splits, nor be learned from if this list holds it out."""
-        stages = {"train": 0, "val": 1, "test": 2}
-        stage = composed["split"].map(stages).to_numpy()[:, None]
-        latest = np.zeros(len(self), int)
-        if "split" in self._table:
-            latest = self._table["split"].map(stages).to_numpy(int, copy=True)
-        np.maximum.at(latest, rows, np.broadcast_to(stage, rows.shape))
-        refuse_rows(
-            pd.Series((latest[rows] > stage).any(1)),
-            composed["split"],
-            "compose would put a test or validation photo into a display of another split",
-            "Take each display's items from its own split.",
-        )
-
     def export(self, folder: str | Path) -> Path:
-        """Write every display, and ``trials.csv``, which reads back as the same trials.
+        """Write every display, and a list that reads back as the same trials. Give the list's path.
 
-        The images are PNG or JPEG files, and PsychoPy and jsPsych accept the headers. The folder
-        must be new or empty. This returns the path of the CSV file.
+        The list is ``trials.csv``, which PsychoPy and jsPsych accept. If a spreadsheet would run
+        some of its text, such as ``=1+1``, it is ``trials.xlsx``. The images are PNG or JPEG
+        files with no camera's tags. The folder must be new or empty.
         """
-        folder, table, written = Path(folder).expanduser(), self.table, dict[str, str]()
-        if folder.is_file() or any(folder.glob("[!.]*")):
-            raise VizattnError(f"{folder} is not empty. Export to a new folder.")
-        for column in table.columns.intersection(["file", "cue_image"]):
-            displays, numbers = self.displays(column == "cue_image")
-            named = dict(zip(numbers.tolist(), table[column], strict=True))
-            for number, name in tqdm(named.items(), "Exporting", unit="image", delay=2):
-                named[number] = _write(displays.picture(number), name, folder, written)
-            table[column] = [named[number] for number in numbers.tolist()]
-        write_text(folder / "trials.csv", table_text(table))
-        return folder / "trials.csv"
+        return export(self, Path(folder).expanduser())
+
+
+def _in_another_case(path: Path) -> Path | None:
+    """The file that Windows or macOS would open under this name."""
+    found = Path(path.anchor)
+    for part in path.parts[1:]:
+        if not (found / part).exists():
+            there = found.glob("*")
+            part = next((p.name for p in there if nfc(p.name).lower() == nfc(part).lower()), part)
+        found /= part
+    return found if found.is_file() else None
 
 
 def _splits(table: pd.DataFrame) -> np.ndarray:
@@ -425,24 +424,3 @@ def _joined(parts: list[tuple[DisplayList, np.ndarray]]) -> tuple[Any, np.ndarra
     starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct)]), strict=False))
     numbers = np.concatenate([starts[displays] + own for displays, own in parts])
     return (joined(distinct) if len(distinct) > 1 else distinct[0]), numbers
-
-
-def _write(picture: Picture, name: str, folder: Path, written: dict[str, str]) -> str:
-    """Save a display under its own name if it can keep that. `written` has each name's key."""
-    path, key = PurePosixPath(name), picture.key()
-    if path.is_absolute() or ".." in path.parts or re.search(r'[<>:"|?*]', name):
-        path = PurePosixPath("images", re.sub(r'[<>:"|?*]', "_", path.name))
-    image, as_it_is = picture.open(), False
-    if picture.path and path.suffix.lower() in (".jpg", ".jpeg"):
-        with Image.open(picture.path) as file:  # PsychoPy ignores the tag that turns a photo
-            as_it_is = file.format == "JPEG" and file.convert("RGB").tobytes() == image.tobytes()
-    if not as_it_is and path.suffix.lower() != ".png":
-        path = path.with_name(f"{path.name}.png")
-    while written.setdefault(str(path).lower(), key) != key:
-        path = path.with_stem(f"{path.stem}_")
-    (folder / path).parent.mkdir(parents=True, exist_ok=True)
-    if picture.path and as_it_is:
-        (folder / path).write_bytes(picture.path.read_bytes())
-    else:
-        image.save(folder / path, "PNG")
-    return str(path)
