@@ -51,7 +51,7 @@ def read_table(path: Path, columns: Mapping[str, str], text: Collection[str] = (
             found.append(
                 values if is_text else typed(values, role.startswith("cue_"), delimiter, marks)
             )
-    return pd.concat(found, axis=1)
+    return pd.concat(found, axis=1).infer_objects()
 
 
 def _header_number(rows: Rows, columns: Mapping[str, str]) -> int:
