@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from vizattn_core import measures, stimuli
     from vizattn_core.analysis.regression import Regression, regress
     from vizattn_core.data.bank import Bank, open_bank
-    from vizattn_core.engine.attention import Attention, region
+    from vizattn_core.engine.attention import Attention
+    from vizattn_core.engine.places import region
     from vizattn_core.engine.recipe import Learned
     from vizattn_core.engine.search import search
     from vizattn_core.engine.tasks import Classify, Detect, Task
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "analysis.regression": "Regression regress",
     "data.bank": "Bank open_bank",
-    "engine.attention": "Attention region",
+    "engine.attention": "Attention",
+    "engine.places": "region",
     "engine.recipe": "Learned",
     "engine.search": "search",
     "engine.tasks": "Classify Detect Task",

@@ -257,7 +257,7 @@ def test_many_trials_extract_each_image_once_and_hold_its_h_once(settings, trial
     assert len(observer.run(many)) == (many.splits == "test").sum()
     Observer(settings).run(trials, None)
     assert sum(seen) == len(trials)
-    assert len(observer._viewing(many, None).encoded(False).activations._held) == len(trials)
+    assert len(observer._prepared(many, None).encoded(False)[0].activations._held) == len(trials)
 
 
 def test_a_changed_picture_or_a_damaged_store_is_extracted_again(

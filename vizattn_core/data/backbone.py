@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -15,10 +15,11 @@ import timm.data
 import torch
 import torchvision
 from PIL import Image
-from torch import Tensor, nn
+from torch import nn
 from torchvision import transforms
 
 from vizattn_core.data import hugging_face
+from vizattn_core.data.frames import Framing, Size, Transform, as_size
 from vizattn_core.data.weights import State, load_weights
 from vizattn_core.engine.randomness import seeded
 from vizattn_core.errors import VizattnError, did_you_mean
@@ -26,7 +27,6 @@ from vizattn_core.storage import content_key
 
 Fetched = TypeVar("Fetched")
 RANDOM = Path("random")
-Transform = Callable[[Image.Image], Tensor]
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,17 @@ class Backbone:
     name: str
     model: nn.Module
     transform: Transform
-    image_size: int
+    image_size: int | Size
     output_ids: tuple[str, ...]  # the WordNet id of each output; empty where unknown
     notes: tuple[str, ...] = ()  # on how a weights file was understood
     code_key: str = ""  # of a user's own model and transform
     reread: bool = False  # its pixels are not what its mean and spread suggest
+    scaling: Transform | None = None  # to a tensor of the image's size; unknown for a user's own
+
+    def framed(self, frame: Size, preprocessing: str) -> "Backbone":
+        if self.scaling is None:  # a user's transform has the last word
+            return self
+        return replace(self, transform=Framing(frame, preprocessing, self.scaling))
 
     @cached_property
     def weights_key(self) -> str:
@@ -49,10 +55,13 @@ class Backbone:
 
 
 def load_backbone(
-    name: str, weights: Path | None = None, image_size: int | None = None, squash: bool = False
+    name: str,
+    weights: Path | None = None,
+    image_size: int | Size | None = None,
+    squash: bool = False,
 ) -> Backbone:
     """`name` is timm's, `torchvision/NAME` or `hf/NAME`. `weights` is a file, or "random"."""
-    library, reread = name.partition("/")[0], False
+    library = name.partition("/")[0]
     libraries: dict = {
         "torchvision": _from_torchvision,
         "hf": partial(_from_hugging_face, squash=squash),
@@ -64,29 +73,35 @@ def load_backbone(
     if weights and weights != RANDOM:
         has_last_layer, notes = load_weights(model, name, weights, _as_fetched)
         ids = ids if has_last_layer else []
-    size = config["input_size"][-1]
-    if library == "hf":
-        reread = config["reread"]
-    elif squash:
-        transform = standard_transform(config, size, squash)
-    frozen = model.eval().requires_grad_(False)
-    return Backbone(name, frozen, transform, size, tuple(ids), notes, reread=reread)
+    size = image_size if isinstance(image_size, tuple) else config["input_size"][-1]
+    scaling = config.get("scaling") or standard_scaling(config)
+    if squash or isinstance(size, tuple):
+        transform = Framing(as_size(size), "squash" if squash else "model", scaling)
+    frozen, reread = model.eval().requires_grad_(False), config.get("reread", False)
+    return Backbone(name, frozen, transform, size, tuple(ids), notes, "", reread, scaling)
 
 
-def standard_transform(config: dict, size: int, squash: bool) -> Transform:
-    """A bicubic resize: to a square or, as timm does it, with a crop of the centre."""
-    if not squash:
-        cropped: dict = {"interpolation": "bicubic"} | config | {"input_size": (3, size, size)}
-        return timm.data.create_transform(**cropped)
-    resize = transforms.Resize((size, size), transforms.InterpolationMode.BICUBIC)
+def standard_scaling(config: dict) -> Transform:
     normalise = transforms.Normalize(config["mean"], config["std"])
-    return transforms.Compose([resize, transforms.ToTensor(), normalise])
+    return transforms.Compose([transforms.ToTensor(), normalise])
+
+
+def standard_transform(config: dict, size: int | Size, squash: bool) -> Transform:
+    """A bicubic resize: of the whole image or, as timm does it, with a crop of the centre."""
+    if squash or isinstance(size, tuple):
+        return Framing(as_size(size), "squash" if squash else "model", standard_scaling(config))
+    cropped: dict = {"interpolation": "bicubic"} | config | {"input_size": (3, size, size)}
+    return timm.data.create_transform(**cropped)
+
+
+def _side(size: int | Size | None) -> int | None:
+    return min(size) if isinstance(size, tuple) else size
 
 
 Loaded = tuple[nn.Module, dict, Transform, list[str]]
 
 
-def _from_timm(name: str, pretrained: bool, size: int | None) -> Loaded:
+def _from_timm(name: str, pretrained: bool, size: int | Size | None) -> Loaded:
     name = name.removeprefix("timm/")
     known = timm.list_pretrained()
     if name not in known and name not in timm.list_models():
@@ -94,16 +109,16 @@ def _from_timm(name: str, pretrained: bool, size: int | None) -> Loaded:
             f"timm has no model {name!r}.{did_you_mean(name, known)} "
             "torchvision's are named like torchvision/vgg16."
         )
-    resizable = size and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
-    options: dict = {"img_size": size} if resizable else {}
+    resizable = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
+    options: dict = {"img_size": as_size(size)[::-1]} if size and resizable else {}
     model = _fetch(name, lambda: timm.create_model(name, pretrained=pretrained, **options))
-    config = timm.data.resolve_data_config({"img_size": size}, model=model)
+    config = timm.data.resolve_data_config({"img_size": _side(size)}, model=model)
     subset = timm.data.infer_imagenet_subset(model)
     ids = timm.data.ImageNetInfo(subset).label_names() if subset else []
     return model, config, timm.data.create_transform(**config), ids
 
 
-def _from_torchvision(name: str, pretrained: bool, size: int | None) -> Loaded:
+def _from_torchvision(name: str, pretrained: bool, size: int | Size | None) -> Loaded:
     architecture, _, tag = name.removeprefix("torchvision/").partition(".")
     known = torchvision.models.list_models(torchvision.models)
     if architecture not in known:
@@ -120,31 +135,33 @@ def _from_torchvision(name: str, pretrained: bool, size: int | None) -> Loaded:
     if not pretrained and architecture.startswith("vit_"):
         options = {"image_size": own.crop_size[0]}
     model = _fetch(name, lambda: torchvision.models.get_model(architecture, **options))
-    size = size or own.crop_size[0]
-    resize = round(own.resize_size[0] * size / own.crop_size[0])
-    config = {"input_size": (3, size, size), "mean": own.mean, "std": own.std}
-    transform = published.transforms(crop_size=size, resize_size=resize)
+    side = _side(size) or own.crop_size[0]
+    resize = round(own.resize_size[0] * side / own.crop_size[0])
+    config = {"input_size": (3, side, side), "mean": own.mean, "std": own.std}
+    transform = published.transforms(crop_size=side, resize_size=resize)
     return model, config, transform, timm.data.ImageNetInfo().label_names()
 
 
-def _from_hugging_face(name: str, pretrained: bool, size: int | None, squash: bool) -> Loaded:
+def _from_hugging_face(
+    name: str, pretrained: bool, size: int | Size | None, squash: bool
+) -> Loaded:
     model, processor, ids = _fetch(name, lambda: hugging_face.load(name, pretrained))
-    transform, own = (
-        hugging_face.transform(processor, *one) for one in [(size, squash), (None, False)]
-    )
+    usual, scaling = hugging_face.transform(processor), hugging_face.scaling(processor)
     photo = Image.effect_mandelbrot((90, 60), (-2, -1, 1, 1), 20)
     photo = Image.merge("RGB", [photo, photo.rotate(180), photo.point(lambda grey: 255 - grey)])
+    transform = hugging_face.transform(processor, _side(size))
+    if squash:
+        transform = Framing(as_size(size or usual(photo).shape[-1]), "squash", scaling)
     pixels = transform(photo)
-    scaling = {name: getattr(processor, f"image_{name}", None) or 1 for name in ("mean", "std")}
-    config = {"input_size": tuple(pixels.shape), **scaling}
-    resized = squash or pixels.shape != own(photo).shape
-    standard = standard_transform(config, pixels.shape[-1], squash)(photo) if resized else pixels
-    return (
-        model,
-        config | {"reread": not torch.allclose(pixels, standard, atol=1e-3)},
-        transform,
-        ids,
-    )
+    config = {name: getattr(processor, f"image_{name}", None) or 1 for name in ("mean", "std")}
+    config["input_size"] = tuple(pixels.shape)
+    reread = False
+    if squash or pixels.shape != usual(photo).shape:
+        standard = standard_transform(
+            config, (pixels.shape[2], pixels.shape[1]) if squash else pixels.shape[2], squash
+        )
+        reread = not torch.allclose(pixels, standard(photo), atol=1e-3)
+    return model, config | {"reread": reread, "scaling": scaling}, transform, ids
 
 
 def _fetch(name: str, create: Callable[[], Fetched]) -> Fetched:

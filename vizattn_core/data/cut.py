@@ -6,6 +6,7 @@ h always has its channels last, as in the thesis: (height, width, channels) or (
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import cast
 
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 
 from vizattn_core.data.backbone import Backbone
 from vizattn_core.data.parts import ANSWER, PIXELS, Point, Replayed, traced
-from vizattn_core.data.probing import Probe, agree
+from vizattn_core.data.probing import Probe, agree, answer_in
 from vizattn_core.engine.model import Head, MeanPool, Stages
 from vizattn_core.engine.sparse import SkipZeros, has_large_layers
 from vizattn_core.engine.state import copy_of
@@ -43,6 +44,31 @@ class Cut:
     def shape(self) -> tuple[int, ...]:
         """Of one image's h, as the front gives it."""
         return tuple(self.examples[0].shape[1:])
+
+    @torch.no_grad()
+    def shapes_at(self, width: int, height: int) -> list[tuple[int, ...]]:
+        """Of h at each place, for an input of another size. Empty if the model cannot take that."""
+        model, front, head = self._on_cpu
+        generator = torch.Generator().manual_seed(0)
+        image = torch.randn(1, self.pixel_shape[0], height, width, generator=generator)
+        try:
+            found = [front(image.clone())]
+            for stage in head.stages():
+                found.append(stage(found[-1].clone()))
+            whole = answer_in(self.backbone.name, len(self.backbone.output_ids), model(image))
+        except Exception:  # a model's own code may raise anything
+            return []
+        logits = found.pop()
+        is_right = any(
+            agree(one, whole) for one in (logits, logits.softmax(1), logits.log_softmax(1))
+        )
+        is_grid = all(h.ndim == 4 for h in found)  # tokens do not say where each of them lies
+        return [tuple(h.shape[1:]) for h in found] if is_right and is_grid else []
+
+    @cached_property
+    def _on_cpu(self) -> tuple[nn.Module, nn.Module, Head]:
+        parts = copy_of(nn.ModuleList([self.backbone.model, self.front, self.head])).cpu()
+        return parts[0], parts[1], cast(Head, parts[2])
 
 
 class Part(nn.Module):

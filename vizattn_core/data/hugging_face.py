@@ -55,21 +55,24 @@ def load(name: str, pretrained: bool) -> tuple[nn.Module, Any, list[str]]:
     return model.float(), processor, _ids(labels)
 
 
-def transform(processor: Any, size: int | None, squash: bool) -> Callable[[Image.Image], Tensor]:
-    """The processor's own colours and scaling, at this size."""
+def transform(processor: Any, size: int | None = None) -> Callable[[Image.Image], Tensor]:
+    """The processor's own preprocessing, at this size."""
     usual = _pixels(processor, Image.new("RGB", (256, 256))).shape[-1]
     processor, size = copy.deepcopy(processor), size or usual
-    if squash:
-        processor.do_resize = processor.do_center_crop = False
-        return partial(_pixels, processor, square=size)
     for sizes in filter(None, (getattr(processor, name, None) for name in ("size", "crop_size"))):
         for side, length in dict(sizes).items():
             sizes[side] = length and round(length * size / usual)
     return partial(_pixels, processor)
 
 
-def _pixels(processor: Any, image: Image.Image, square: int = 0) -> Tensor:
-    image = image.resize((square, square), Image.Resampling.BICUBIC) if square else image
+def scaling(processor: Any) -> Callable[[Image.Image], Tensor]:
+    """The processor's own colours, for an image that has its size already."""
+    processor = copy.deepcopy(processor)
+    processor.do_resize = processor.do_center_crop = False
+    return partial(_pixels, processor)
+
+
+def _pixels(processor: Any, image: Image.Image) -> Tensor:
     return processor(image, return_tensors="pt")["pixel_values"][0]
 
 

@@ -50,6 +50,15 @@ def read_image(path: Path) -> Image.Image:
         return shown if turn is None else shown.transpose(turn)
 
 
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_image` gives."""
+    with _opened(path) as image:
+        # Asking a PNG for its tags would decode all its pixels.
+        tags = image.getexif() if image.format != "PNG" or "exif" in image.info else {}
+        is_turned = str(tags.get(ExifTags.Base.Orientation)) in ("5", "6", "7", "8")
+        return (image.height, image.width) if is_turned else image.size
+
+
 def needs_conversion(path: Path) -> bool:
     """Whether merely dropping the photo's transparency, or its low bits, would misread it."""
     special = False

@@ -84,6 +84,13 @@ def senses(targets: Iterable[object], ids: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def is_doubtful(target: object, ids: Sequence[str]) -> bool:
+    """Whether a target is a lesser synonym, or is short for a name such as computer mouse."""
+    typed, place = plain(str(target)), names_of(tuple(ids)).find(target)
+    lemmas = [plain(lemma) for lemma in concepts()[ids[place or 0]].lemmas]
+    return typed != lemmas[0] or any(lemma.endswith(f" {typed}") for lemma in lemmas)
+
+
 def _sense(id: str, typed: str) -> str:
     """Another name for the category, which if it can holds the typed one, or else its kind."""
     others = [lemma.replace("_", " ") for lemma in concepts()[id].lemmas if plain(lemma) != typed]

@@ -1,9 +1,9 @@
-"""A researcher's own `nn.Module` as a backbone."""
+"""A researcher's own `nn.Module`, or own transform, as a backbone."""
 
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import timm.data
@@ -11,9 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from vizattn_core.data.backbone import Backbone, Transform, standard_transform
+from vizattn_core.data.backbone import Backbone, standard_scaling, standard_transform
 from vizattn_core.data.cut import Cut
 from vizattn_core.data.folders import Photo
+from vizattn_core.data.frames import Size, Transform
 from vizattn_core.data.images import read_image
 from vizattn_core.engine.randomness import seeded
 from vizattn_core.engine.state import copy_of
@@ -49,7 +50,7 @@ class OwnModel:
             raise VizattnError(f"output_ids names {first_few(twice)} twice. Give each output one.")
         return cls(_frozen_copy(model), transform, ids)
 
-    def backbone(self, image_size: int | None, squash: bool) -> Backbone:
+    def backbone(self, image_size: int | Size | None, squash: bool) -> Backbone:
         """Without a transform: timm's for a timm model, and otherwise ImageNet's usual one."""
         model = copy_of(self.model)  # a study moves its own to its device
         config = USUAL
@@ -57,11 +58,17 @@ class OwnModel:
             config = timm.data.resolve_data_config({}, model=model)
         size = image_size or config["input_size"][-1]
         transform = self.transform or standard_transform(config, size, squash)
-        size = _checked_size(transform)
+        size = _checked_size(transform) if self.transform else size
         code = fingerprint(self.model, self.transform or (config, size, squash))
-        return Backbone(
-            type(model).__name__, model, transform, size, self.output_ids, code_key=code
-        )
+        scaling = None if self.transform else standard_scaling(config)
+        name = type(model).__name__
+        return Backbone(name, model, transform, size, self.output_ids, (), code, scaling=scaling)
+
+
+def with_transform(backbone: Backbone, transform: Transform) -> Backbone:
+    """A published model, behind a user's transform."""
+    size, code = _checked_size(transform), fingerprint(transform)
+    return replace(backbone, transform=transform, image_size=size, code_key=code, scaling=None)
 
 
 def _frozen_copy(model: nn.Module) -> nn.Module:

@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from vizattn_core.data.backbone import Backbone
+from vizattn_core.data.frames import as_size
 from vizattn_core.data.parts import first_tensor, record_calls, tensors_in
 from vizattn_core.errors import VizattnError
 
@@ -29,10 +30,10 @@ class Probe:
 
     def __init__(self, backbone: Backbone) -> None:
         self.name, self._model, size = backbone.name, backbone.model, backbone.image_size
-        self.pixel_shape = tuple(backbone.transform(Image.new("RGB", (size, size))).shape)
+        self.pixel_shape = tuple(backbone.transform(Image.new("RGB", as_size(size))).shape)
         generator = torch.Generator().manual_seed(0)
         self.images, self.others = torch.randn(2, 2, *self.pixel_shape, generator=generator)
-        self.pick = partial(_answer, self.name, len(backbone.output_ids))
+        self.pick = partial(answer_in, self.name, len(backbone.output_ids))
         try:
             output, self.calls = record_calls(self._model, self.images, _copied)
             # The first image with each of its halves replaced, and then as it is.
@@ -160,7 +161,7 @@ def _copied(output: Any) -> Any:
     return output.clone() if isinstance(output, Tensor) else output  # the next layer may change it
 
 
-def _answer(model: str, outputs: int, returned: Any) -> Tensor:
+def answer_in(model: str, outputs: int, returned: Any) -> Tensor:
     """(images, values) from what a model returns: its logits or, lacking those, its features."""
     named = (
         [returned.get(n) for n in ("logits", "pooler_output")] if hasattr(returned, "get") else []

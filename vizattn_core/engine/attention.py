@@ -77,16 +77,4 @@ class Additive(Attention):
         return h + self.shift
 
 
-def region(place: Tensor, h: Tensor, across: int = 2, down: int | None = None) -> Tensor:
-    """1 in each trial's ``place`` of h's grid, and 0 elsewhere, as (trials, rows, columns, 1).
-
-    The grid is divided into parts, ``across`` by ``down``. They are numbered from 0, row by row.
-    """
-    rows, columns = (
-        (torch.arange(length, device=h.device) + 0.5) * parts // length
-        for length, parts in zip(h.shape[1:3], (down or across, across), strict=True)
-    )
-    return (across * rows[:, None] + columns == place[:, None, None])[..., None].to(h.dtype)
-
-
 BUILT_IN = {"element": Element, "channel": Channel, "spatial": Spatial, "additive": Additive}

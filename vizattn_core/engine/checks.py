@@ -14,6 +14,7 @@ from vizattn_core.engine.model import (
     takes_cue,
 )
 from vizattn_core.engine.model import Cue as AnyCase
+from vizattn_core.engine.places import HIDDEN
 from vizattn_core.engine.randomness import seeded
 from vizattn_core.engine.state import has_lazy_layers, leaving_no_trace
 from vizattn_core.errors import VizattnError
@@ -55,7 +56,8 @@ def initialise(mechanism: nn.Module, name: str, shape: tuple[int, ...], cue: Cue
 def _how_it_is_called(shape: tuple[int, ...], is_cued: bool, cue: Cue | None) -> str:
     advice = f"It takes h with channels last, here (trials, {', '.join(map(str, shape))})."
     if is_cued:
-        advice += f" The trials' cues are: {', '.join(cue or ['none; add a column cue_NAME'])}."
+        names = [name for name in cue or () if name[:1] != HIDDEN]
+        advice += f" The trials' cues are: {', '.join(names) or 'none; add a column cue_NAME'}."
     return advice
 
 

@@ -115,7 +115,7 @@ def _batch_sizes(job: Job) -> list[int]:
     full, rest = divmod(len(job.train), job.recipe.batch_size)
     sizes = [job.recipe.batch_size] * full + [rest] * (rest > 0)
     if full and rest == 1 and not job.network.is_built_in:
-        h, cue, _ = job.train.batch(job.train.activations.rows(np.arange(1)))
+        h, cue, _ = job.train.batches(job.train.activations.rows(np.arange(1)))[0]
         try:
             with seeded(0), torch.no_grad():
                 AttentionNetwork(list(copy_of(job.network.mechanisms)), job.network.head).train()(
@@ -127,9 +127,10 @@ def _batch_sizes(job: Job) -> list[int]:
 
 
 def _forward(job: Job, trials: EncodedTrials, rows: Tensor) -> tuple[Tensor, Trial]:
-    h, cue, trial = trials.batch(rows)
-    with torch.autocast(h.device.type, torch.bfloat16, enabled=job.recipe.precision == "bfloat16"):
-        logits = job.network(h, cue).float()
+    batches, device = trials.batches(rows), trials.activations.device
+    with torch.autocast(device.type, torch.bfloat16, enabled=job.recipe.precision == "bfloat16"):
+        logits = torch.cat([job.network(batch.h, batch.cue).float() for batch in batches])
+    trial = {name: torch.cat([batch.trial[name] for batch in batches]) for name in batches[0].trial}
     if job.network.head.last.bias.requires_grad:  # a trained read-out drives logits far apart
         logits = logits + (logits.amax(1, keepdim=True) - NEGLIGIBLE - logits).detach().clamp(min=0)
     return logits, trial

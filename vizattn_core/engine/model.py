@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from vizattn_core.engine.attention import BUILT_IN, NoAttention
+from vizattn_core.engine.places import HIDDEN, showing
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.state import changed_state, copy_of, plain_state, restore_state
 
@@ -107,7 +108,12 @@ class AttentionNetwork(nn.Module):
         if not attended:
             return h
         mechanism = self.mechanisms[place]
-        h = mechanism(h, Cue(cue or {})) if self._cued[place] else mechanism(h)
+        if self._cued[place]:
+            given = Cue({name: one for name, one in (cue or {}).items() if name[:1] != HIDDEN})
+            with showing(cue or {}):
+                h = mechanism(h, given)
+        else:
+            h = mechanism(h)
         return h if self.head.pools else h.clone()  # the next stage may work in place
 
     @property
@@ -161,14 +167,25 @@ class _Pool(nn.Module):
 class WholeModel(nn.Module):
     """From pixels to logits. It is a frozen copy on the CPU, so nothing done to it does harm."""
 
-    def __init__(self, front: nn.Module, network: AttentionNetwork, pooled: bool) -> None:
+    def __init__(
+        self,
+        front: nn.Module,
+        network: AttentionNetwork,
+        pooled: bool,
+        example_cue: Mapping[str, Tensor] | None = None,
+    ) -> None:
         super().__init__()
+        self.layout = {n: one[:1] for n, one in (example_cue or {}).items() if n[:1] == HIDDEN}
         self.front, self.attention = copy_of(front), copy_of(network)
         self.pool = _Pool() if pooled else nn.Identity()
         self.cpu().eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor, cue: Mapping[str, Tensor] | None = None) -> Tensor:
-        return self.attention(self.pool(self.front(pixels)), cue)
+        layout = {
+            name: one.to(pixels.device).expand(len(pixels), *one.shape[1:])
+            for name, one in self.layout.items()
+        }
+        return self.attention(self.pool(self.front(pixels)), layout | dict(cue or {}))
 
 
 def _copied(tensor: Tensor) -> np.ndarray:

@@ -28,7 +28,9 @@ class Learned:
     ``z`` is the mechanism's one parameter. Where it has several, ``z`` holds them all in a row,
     and ``state`` gives them by name. ``loss`` and ``val_loss`` have a value for each epoch.
     ``readout`` has the ``weight`` and ``bias`` of the last layer, if that was trained. ``about``
-    says which model and mechanism these belong to.
+    has the rest: the model and the mechanism, how displays were shown, the codes of cues and
+    answers, any threshold, and each of the ``fits`` that led here. ``sources`` identifies the
+    displays and photos that those fits saw.
     """
 
     z: np.ndarray = field(repr=False)
@@ -37,11 +39,12 @@ class Learned:
     buffers: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
     readout: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
     about: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    sources: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64), repr=False)
 
     @property
     def state(self) -> dict[str, np.ndarray]:
         """Each parameter by name: ``z``, or ``layer3.z`` where attention has several places."""
-        shapes = dict(self.about.get("parameters", [("z", self.z.shape)]))
+        shapes = dict(self.about.get("parameters", [("z", self.z.shape)]) or ())
         ends = np.cumsum([math.prod(shape) for shape in shapes.values()], dtype=int)
         pieces = zip(shapes, np.split(self.z.ravel(), ends), strict=False)
         return {name: piece.reshape(shapes[name]) for name, piece in pieces}

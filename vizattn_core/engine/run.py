@@ -15,10 +15,12 @@ from vizattn_core.engine.trials import Batch, EncodedTrials
 from vizattn_core.errors import VizattnError
 
 
-def run(network: AttentionNetwork, task: Task, trials: EncodedTrials) -> dict[str, np.ndarray]:
+def run(
+    network: AttentionNetwork, task: Task, trials: EncodedTrials, seed: int = 0
+) -> dict[str, np.ndarray]:
     """The task's columns, such as `answer` and `correct`."""
     parts = []
-    for batch, logits in _passes(network, trials, logits_of(network)):
+    for batch, logits in _passes(network, trials, logits_of(network), seed):
         found = task.answer(logits, batch.trial)
         columns = found if isinstance(found, Mapping) else {"answer": found}
         parts.append({name: _column(values) for name, values in columns.items()})
@@ -27,9 +29,9 @@ def run(network: AttentionNetwork, task: Task, trials: EncodedTrials) -> dict[st
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def logits(network: AttentionNetwork, trials: EncodedTrials) -> np.ndarray:
+def logits(network: AttentionNetwork, trials: EncodedTrials, seed: int = 0) -> np.ndarray:
     """(trials, outputs)."""
-    passes = _passes(network, trials, logits_of(network))
+    passes = _passes(network, trials, logits_of(network), seed)
     return np.concatenate([output.cpu().numpy() for _, output in passes])
 
 
@@ -39,6 +41,7 @@ def activations(
     place: int,
     attended: bool = True,
     pooled: bool = False,
+    seed: int = 0,
 ) -> np.ndarray:
     """(trials, *positions, channels) at one place of attention."""
 
@@ -46,7 +49,7 @@ def activations(
         h = network.h_at(place, batch.h, batch.cue, attended)
         return mean_over_positions(h) if pooled else h
 
-    return np.concatenate([h.cpu().numpy() for _, h in _passes(network, trials, forward)])
+    return np.concatenate([h.cpu().numpy() for _, h in _passes(network, trials, forward, seed)])
 
 
 def mean_features(network: AttentionNetwork, trials: EncodedTrials, by: np.ndarray) -> np.ndarray:
@@ -61,7 +64,10 @@ def mean_features(network: AttentionNetwork, trials: EncodedTrials, by: np.ndarr
 
 @torch.no_grad()
 def _passes(
-    network: AttentionNetwork, trials: EncodedTrials, forward: Callable[[Batch], Tensor]
+    network: AttentionNetwork,
+    trials: EncodedTrials,
+    forward: Callable[[Batch], Tensor],
+    seed: int = 0,
 ) -> Iterator[tuple[Batch, Tensor]]:
     def work(some: slice) -> tuple[Batch, Tensor]:
         batch = trials.batch(trials.activations.rows(np.arange(some.start, some.stop)))
@@ -80,7 +86,7 @@ def _passes(
     if network.is_built_in:  # these may run in several threads, which share the generators
         yield from passes
         return
-    with seeded(0, trials.activations.device):  # a mechanism may draw noise even at test
+    with seeded(seed, trials.activations.device):  # a mechanism may draw noise even at test
         yield from passes
 
 

@@ -1,6 +1,6 @@
 """Trials as numbers: for each, a display's h, a cue for attention, and what the task must know."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -52,12 +52,36 @@ class EncodedTrials:
         h = self.activations.h(displays[rows]).float()
         return Batch(h, cue, {name: values[rows] for name, values in columns.items()})
 
+    def batches(self, rows: Tensor) -> list[Batch]:
+        """These trials, in one batch for each shape of h."""
+        return [self.batch(rows)]
+
     @cached_property
     def _tensors(self) -> tuple[Tensor, dict[str, Tensor], dict[str, Tensor]]:
         cues, columns = (tensors(one, self.activations.device) for one in (self.cues, self.columns))
         if self.cue_images:
             cues["image"] = self.cue_images.rows(self.cues["image"])
         return self.activations.rows(self.displays), cues, columns
+
+
+@dataclass(frozen=True, eq=False)
+class MixedTrials(EncodedTrials):
+    """Trials to train on whose h differ in shape. They are numbered through `parts` in turn."""
+
+    parts: Sequence[EncodedTrials] = ()
+
+    @classmethod
+    def of(cls, parts: Sequence[EncodedTrials]) -> "MixedTrials":
+        return cls(parts[0].activations, np.hstack([part.displays for part in parts]), parts=parts)
+
+    def batches(self, rows: Tensor) -> list[Batch]:
+        found, numbers = [], rows.cpu().numpy()
+        for part in self.parts:
+            own = numbers[(numbers >= 0) & (numbers < len(part))]
+            if len(own):
+                found.append(part.batch(part.activations.rows(own)))
+            numbers = numbers - len(part)
+        return found
 
 
 def tensors(columns: Columns, device: torch.device) -> dict[str, Tensor]:

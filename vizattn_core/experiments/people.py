@@ -143,7 +143,7 @@ def network_answers(
         "bank": None,
         "layer": None,
         "image_size": None,
-        "preprocessing": None,
+        "preprocessing": "model",  # as the recording was made
         "precision": "auto",
     }
     stamps = [file_key(trials.root / name) for name in trials.table.file]

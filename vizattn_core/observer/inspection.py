@@ -1,12 +1,10 @@
 """Looking at what attention does: which channels it favours, and where in an image it acts."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from vizattn_core.errors import VizattnError
+from vizattn_core.engine.places import ASPECT, BOX, grid_of
 from vizattn_core.observer.observer import Observer
 from vizattn_core.trials import Trials
 
@@ -50,19 +48,25 @@ def change_map(observer: Observer, trials: Trials, row: int = 0) -> np.ndarray:
     """
     found = (observer.activations(trials[row], None, attended=on)[0] for on in (False, True))  # type: ignore
     before, after = (abs(h).mean(-1) for h in found)
-    change = (after - before) / max(before.mean(), 1e-12)
-    if change.ndim == 2:
-        return change
-    side = math.isqrt(change.size)  # a transformer's tokens, after any that stand for no place
-    if change.ndim != 1 or change.size - side**2 > 5:
-        raise VizattnError("h has no grid of positions at this layer. Choose another layer.")
-    return change[-(side**2) :].reshape(side, side)
+    layout = observer._prepared(trials[row], None).layout
+    rows, columns = grid_of((*before.shape, 1), layout[ASPECT][0])
+    before, after = (
+        one.ravel()[-rows * columns :].reshape(rows, columns) for one in (before, after)
+    )
+    left, top, right, bottom = layout[BOX][0] if BOX in layout else (0, 0, 1, 1)
+    inside = _cells(top, bottom, rows), _cells(left, right, columns)  # leave out any padding
+    return (after - before)[inside] / max(before[inside].mean(), 1e-12)
+
+
+def _cells(start: float, end: float, count: int) -> slice:
+    first = min(round(start * count), count - 1)
+    return slice(first, max(first + 1, round(end * count)))
 
 
 def overlay(image: Image.Image, change: np.ndarray) -> Image.Image:
     """A ``change_map`` drawn on its display: orange where activity rose, and blue where it fell.
 
-    The map covers the whole image, so this is exact with ``preprocessing="squash"``.
+    If the settings ask for a crop, draw it on ``observer.seen`` instead.
     """
     scaled = Image.fromarray((change / max(abs(change).max(), 1e-12)).astype(np.float32))
     strength = np.asarray(scaled.resize(image.size, Image.Resampling.BILINEAR))[..., None]

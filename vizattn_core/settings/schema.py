@@ -1,5 +1,6 @@
 """Every setting of a study. book/settings.md explains each."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,18 @@ def _one_or_several(layers: object) -> object:
 
 Layers = Annotated[str | tuple[str, ...] | None, AfterValidator(_one_or_several)]
 
+
+def _one_side_or_two(size: object) -> object:
+    """`-p image_size 128` arrives as a list of one, and `640x360` as one word."""
+    if isinstance(size, list | tuple) and len(size) == 1:
+        sides = re.split("[xX×]", str(size[0]))
+        return sides if len(sides) > 1 else sides[0]
+    return size
+
+
+Side = Annotated[int, Field(ge=16, le=2048)]
+ImageSize = Annotated[Side | tuple[Side, Side] | None, BeforeValidator(_one_side_or_two)]
+
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
 THESIS_CHAPTERS = ("semantic", "difficulty", "size", "similarity", "tsne", "summary")
 
@@ -63,8 +76,9 @@ class Settings(StrictModel):
     backbone: str | None = None  # None: DEFAULT_BACKBONE
     layer: Layers = None  # one or several; None: the last whose output has positions
     weights: Path | None = None  # None: the published ones; "random" is for tests
-    image_size: Annotated[int, Field(ge=16, le=2048)] | None = None  # None: the model's own
-    preprocessing: Literal["model", "squash"] | None = None  # squash: bicubic resize, no crop
+    image_size: ImageSize = None  # one side, or a width and a height; None: the model's own
+    # None: whole for an observer, and model for a study
+    preprocessing: Literal["whole", "model", "squash"] | None = None
     outputs: Literal["present", "all"] = "present"  # which categories the model may answer
 
     # Training

@@ -194,4 +194,5 @@ class Setup:
         made = bank.source | (
             {"code_key": source.model.source["code_key"]} if source.model.own else {}
         )
-        return Trials.of_displays(table, BankPhotos(len(table), read, made, pictures), root)
+        photos = BankPhotos(len(table), read, made, pictures, packed=bank.path.is_file())
+        return Trials.of_displays(table, photos, root)

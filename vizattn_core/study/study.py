@@ -230,7 +230,7 @@ class Study:
         if category_set is None:
             return photos
         labels = np.hstack([self.selection.train_labels, self.test_labels])
-        return photos[np.isin(labels, self._here(category_set)[0].members)]
+        return photos[np.isin(labels, self._here(category_set)[0].members)].settled()
 
     def observer(
         self, attention: Any = None, category_set: CategorySet | None = None

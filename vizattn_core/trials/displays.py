@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from PIL import Image, ImageOps
 
+from vizattn_core.data.images import image_size
 from vizattn_core.data.model import GIVE_PHOTOS, Model
 from vizattn_core.data.pictures import Picture, stored_h
 from vizattn_core.errors import NotApplicableError, VizattnError
 
 if TYPE_CHECKING:
+    from vizattn_core.data.frames import Size
     from vizattn_core.engine.activations import Activations
 
 TILE = 128  # px of each item, in the picture of a composed display
@@ -25,6 +28,7 @@ class View(NamedTuple):
     model: Model
     precision: str  # the setting
     pooled: bool  # the mean of h over its positions will do
+    frame: "Size | None" = None  # of every display; None leaves each the frame that suits it
 
 
 class DisplayList(ABC):
@@ -43,10 +47,19 @@ class DisplayList(ABC):
     def shape(self, model: Model) -> tuple[int, ...]:
         return model.outline.shape
 
+    def sizes(self, numbers: np.ndarray) -> "list[Size]":
+        """The width and height of each of these displays. Empty if the model gets no image."""
+        return []
+
+    def bank_in(self, view: View) -> "BankPhotos | None":
+        """The bank that these displays' h comes from, if they are not extracted."""
+        return None
+
 
 @dataclass(eq=False)
 class Pictures(DisplayList):
     pictures: Sequence[Picture]
+    _drawn: "dict[str, Size]" = field(default_factory=dict)  # the sizes of made pictures, by key
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -55,11 +68,47 @@ class Pictures(DisplayList):
         return self.pictures[number]
 
     def activations(self, view: View, numbers: np.ndarray) -> "tuple[Activations, np.ndarray]":
+        import torch
+
         from vizattn_core.engine.activations import Activations
+        from vizattn_core.engine.model import mean_over_positions
 
         shown, rows = np.unique(numbers, return_inverse=True)
-        read = stored_h(view.model, [self.pictures[number] for number in shown], view.precision)
+        frames = [view.frame] * len(shown)
+        if view.model.adapts and not view.frame:
+            frames = list(map(view.model.frame_for, self.sizes(shown)))
+        owners, distinct = pd.Series(frames, dtype=object).factorize(use_na_sentinel=False)
+        places, reads = np.zeros(len(shown), int), []
+        for owner in range(len(distinct)):
+            own = np.flatnonzero(owners == owner)
+            places[own] = np.arange(len(own))
+            pictures = [self.pictures[number] for number in shown[own]]
+            reads.append(stored_h(view.model.framed(frames[own[0]]), pictures, view.precision))
+
+        def read_all_frames(some: np.ndarray) -> np.ndarray:
+            parts = [
+                reads[owner](places[some[owners[some] == owner]])
+                for owner in np.unique(owners[some])
+            ]
+            if view.pooled:  # their grids may differ
+                parts = [mean_over_positions(torch.from_numpy(h)).numpy() for h in parts]
+            return np.concatenate(parts)[np.argsort(np.argsort(owners[some], kind="stable"))]
+
+        read = reads[0] if len(reads) == 1 else read_all_frames
         return Activations(read, len(shown), view.model.device, view.pooled), rows
+
+    def sizes(self, numbers: np.ndarray) -> "list[Size]":
+        sizes = {
+            number: self._size(self.pictures[number]) for number in np.unique(numbers).tolist()
+        }
+        return [sizes[number] for number in numbers.tolist()]
+
+    def _size(self, picture: Picture) -> "Size":
+        if picture.path:
+            return image_size(picture.path)
+        if (key := picture.key()) not in self._drawn:
+            self._drawn[key] = picture.open().size
+        return self._drawn[key]
 
 
 @dataclass(eq=False)
@@ -70,6 +119,7 @@ class BankPhotos(DisplayList):
     read: Callable[[np.ndarray], np.ndarray]
     source: dict[str, Any]
     photos: Pictures | None
+    packed: bool = False  # into 4 bits a value
     _held: "dict[tuple, Activations]" = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -81,16 +131,26 @@ class BankPhotos(DisplayList):
     def activations(self, view: View, numbers: np.ndarray) -> "tuple[Activations, np.ndarray]":
         from vizattn_core.engine.activations import Activations
 
-        if not view.model.source.items() <= self.source.items():
-            return self._pictures("The bank is of another model.").activations(view, numbers)
-        if "precision" in self.source and view.precision == "float32":
-            return self._pictures("The bank was extracted in bfloat16.").activations(view, numbers)
-        if self.source["pooled"] and not view.pooled:
-            problem = "This mechanism needs positions, and the bank holds h averaged over them."
+        if problem := self._unfit_for(view):
             return self._pictures(problem).activations(view, numbers)
         if (key := (view.model.device, view.pooled)) not in self._held:
             self._held[key] = Activations(self.read, self.count, *key)
         return self._held[key], numbers
+
+    def sizes(self, numbers: np.ndarray) -> "list[Size]":
+        return self.photos.sizes(numbers) if self.photos else []
+
+    def bank_in(self, view: View) -> "BankPhotos | None":
+        return None if self._unfit_for(view) else self
+
+    def _unfit_for(self, view: View) -> str:
+        if view.model.adapts or not view.model.source.items() <= self.source.items():
+            return "The bank is of another model, or of another preprocessing."
+        if "precision" in self.source and view.precision == "float32":
+            return "The bank was extracted in bfloat16."
+        if self.source["pooled"] and not view.pooled:
+            return "This mechanism needs positions, and the bank holds h averaged over them."
+        return ""
 
     def _pictures(self, problem: str) -> Pictures:
         if self.photos is None:
@@ -104,7 +164,7 @@ class Composed(DisplayList):
 
     parts: DisplayList
     items: np.ndarray  # (displays, places), of numbers in `parts`
-    _held: "dict[View, Activations]" = field(default_factory=dict)
+    _held: "dict[View, tuple[Activations, Activations]]" = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -139,19 +199,22 @@ class Composed(DisplayList):
     def activations(self, view: View, numbers: np.ndarray) -> "tuple[Activations, np.ndarray]":
         from vizattn_core.engine.activations import Activations
 
-        if view not in self._held:
-            shape = self.shape(view.model)
-            parts, rows = self.parts.activations(view._replace(pooled=True), self.items.ravel())
-            rows = rows.reshape(self.items.shape)
+        shape = self.shape(view.model)
+        parts, rows = self.parts.activations(view._replace(pooled=True), self.items.ravel())
+        rows = rows.reshape(self.items.shape)
 
-            def read(some: np.ndarray) -> np.ndarray:
-                return parts.h(parts.rows(rows[some].ravel())).view(len(some), *shape).cpu().numpy()
+        def read(some: np.ndarray) -> np.ndarray:
+            return parts.h(parts.rows(rows[some].ravel())).view(len(some), *shape).cpu().numpy()
 
+        # A bank gives the same parts every time. Files may have been edited, and are read afresh.
+        if view not in self._held or self._held[view][0] is not parts:
             # Only a mean is worth holding. A whole display is put together again for each batch.
-            self._held[view] = Activations(
-                read, len(rows), view.model.device, view.pooled, view.pooled
-            )
-        return self._held[view], numbers
+            whole = Activations(read, len(rows), view.model.device, view.pooled, hold=view.pooled)
+            self._held[view] = parts, whole
+        return self._held[view][1], numbers
+
+    def bank_in(self, view: View) -> "BankPhotos | None":
+        return self.parts.bank_in(view._replace(pooled=True))
 
 
 def joined(lists: Sequence[DisplayList]) -> DisplayList:

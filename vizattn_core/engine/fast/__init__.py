@@ -22,7 +22,7 @@ from vizattn_core.engine.fit import Job, OnEpoch, fit
 from vizattn_core.engine.model import AttentionNetwork
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Classify
-from vizattn_core.engine.trials import Batch
+from vizattn_core.engine.trials import Batch, MixedTrials
 
 GPU_PASS_VALUES = 2**28  # of h in one pass: 41 networks at VGG16's shapes
 Result = TypeVar("Result")
@@ -63,7 +63,8 @@ def _is_gain(network: AttentionNetwork) -> bool:
 def _has_fast_path(job: Job) -> bool:
     task, only_z = job.task, not job.network.head.last.bias.requires_grad
     is_plain = type(task) is Classify and not (task.groups or task.choices)
-    return _is_gain(job.network) and only_z and is_plain
+    has_one_shape = not isinstance(job.train, MixedTrials)
+    return _is_gain(job.network) and only_z and is_plain and has_one_shape
 
 
 def _shared_parts(job: Job) -> tuple:

@@ -1,0 +1,155 @@
+"""One fit of an observer: from its trials to the engine's job, and from the result to a record."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from vizattn_core.engine import run as engine
+from vizattn_core.engine.activations import Activations
+from vizattn_core.engine.devices import fastest_precision
+from vizattn_core.engine.fit import Job
+from vizattn_core.engine.model import AttentionNetwork, Head
+from vizattn_core.engine.readout import fit_readout
+from vizattn_core.engine.recipe import Learned, Recipe
+from vizattn_core.engine.tasks import Task
+from vizattn_core.engine.trials import EncodedTrials, MixedTrials
+from vizattn_core.errors import VizattnError
+from vizattn_core.observer import encoding, record
+from vizattn_core.observer.prepared import PreparedTrials
+from vizattn_core.stamps import versions
+from vizattn_core.trials import Trials
+
+
+class Training:
+    """`whole` has the whole list, and the record to start from. Making this checks the input."""
+
+    def __init__(self, whole: PreparedTrials, task: Task, learns: Sequence[str]) -> None:
+        trials, self.start, self.learns = whole.trials, whole.learned, learns
+        if not isinstance(trials, Trials) or not (trials.splits == "train").any():
+            raise VizattnError("fit needs Trials with a column split, in which some are train.")
+        self.prepared = replace(whole, trials=trials[trials.splits != "test"], trains=True)
+        self.output_ids = record.output_ids(self.start, whole.model)
+        self.new_ids = encoding.new_outputs(task, trials, self.output_ids)
+        self.output_ids = self.new_ids or self.output_ids
+        task = encoding.prepared(task, trials, self.output_ids)
+        self.held = encoding.validating(self.prepared.trials, whole.settings.validation_share)
+        self.readout = dict(self.start.readout) if self.start else {}
+        if self.new_ids:
+            self.readout = self._new_readout(task)
+            self.prepared.model = whole.model.answering(self.new_ids, self.readout)
+            self.prepared.learned = self.start and replace(self.start, readout={})
+        networks, self._parts = zip(*self.prepared.ready(task), strict=True)
+        # With a single display of each kind, none can be held out, and the training loss stands in.
+        validation = self._trials(self.held if self.held.any() else ~self.held)
+        network, seed = self._trainable(networks[0]), whole.settings.seed
+        self.job = Job(network, task, self._trials(~self.held), validation, self._recipe(), seed)
+        self._calibrate()
+
+    @property
+    def has_work(self) -> bool:
+        return any(parameter.requires_grad for parameter in self.job.network.parameters())
+
+    def _only(self, chosen: np.ndarray) -> list[EncodedTrials]:
+        groups = self.prepared.groups(self.prepared.pooled).values()
+        parts = zip(self._parts, groups, strict=True)
+        return [
+            part.only(np.flatnonzero(chosen[rows])) for part, rows in parts if chosen[rows].any()
+        ]
+
+    def _trials(self, chosen: np.ndarray) -> EncodedTrials:
+        parts = self._only(chosen)
+        return parts[0] if len(self._parts) == 1 else MixedTrials.of(parts)
+
+    def _new_readout(self, task: Task) -> dict[str, np.ndarray]:
+        prepared, neck = self.prepared, self.prepared.model.head.neck
+        first, *others = parts = prepared.encoded(prepared.pooled, task)
+        if others:  # after the neck, displays of all shapes have features of one
+            frozen = [part.activations.through(neck) for part in parts]
+            pairs = zip(frozen, parts, strict=True)
+            features = [one.h(one.rows(part.displays)).cpu().numpy() for one, part in pairs]
+            joined = prepared.in_order(features, prepared.pooled)
+            activations = Activations(joined.__getitem__, len(joined), first.activations.device)
+            columns = task.encode(prepared.trials.table)
+            first, neck = EncodedTrials(activations, np.arange(len(joined)), columns), nn.Identity()
+        train = first.only(np.flatnonzero(~self.held))
+        validation = first.only(np.flatnonzero(self.held)) if self.held.any() else train
+        return fit_readout(neck, task, len(self.new_ids), train, validation)
+
+    def _trainable(self, network: AttentionNetwork) -> AttentionNetwork:
+        if {"readout", "bias"} & set(self.learns):
+            head = Head(network.head.neck, network.head.last.weight, network.head.last.bias)
+            head.last.bias.requires_grad_()
+            head.last.weight.requires_grad_("readout" in self.learns)
+            network = AttentionNetwork(list(network.mechanisms), head)
+        if "attention" not in self.learns:
+            network.mechanisms.requires_grad_(False)
+        return network
+
+    def _recipe(self) -> Recipe:
+        settings = self.prepared.settings
+        steps = settings.model_dump(include={field.name for field in fields(Recipe)})
+        if settings.precision == "auto":
+            steps["precision"] = fastest_precision(self.prepared.model.device)
+        return Recipe(**steps)
+
+    def _calibrate(self) -> None:
+        network, task = self.job.network, self.job.task
+        if type(task).calibrate is Task.calibrate:
+            return
+        parts = self._only(self.prepared.trials.splits == "train")
+        answers = [engine.run(network, task, part, self.job.seed) for part in parts]
+        task.calibrate(_joined(answers), _joined([dict(part.columns) for part in parts]))
+
+    @torch.no_grad()
+    def finish(self, learned: Learned) -> Learned:
+        """The whole record: what the job learned, after all that had been learned before."""
+        prepared, job, readout = self.prepared, self.job, self.readout
+        if learned.readout:
+            last = prepared.head.last.named_parameters()
+            readout = {name: values.cpu().numpy().copy() for name, values in last}
+            for name, values in learned.readout.items():
+                readout[name][job.task.outputs or slice(None)] = values
+                getattr(job.network.head.last, name).copy_(torch.tensor(values))
+        job.network.load(learned).eval()
+        self._calibrate()
+        words = prepared.cue_words.after_seeing(prepared.trials)
+        layers = prepared.model.outline.layers
+        about = record.of_model(prepared.model) | {
+            "frame": prepared.frame,
+            "attention": prepared.mechanism.name,
+            "parameters": prepared.mechanism.parameters(prepared.shapes, layers),
+            "categories": self.output_ids,
+            "answers": prepared.trials.targets,
+            "cues": words.codes,
+            "cues_seen": words.seen,
+            "task": record.task_numbers(job.task),
+            "fits": [*(self.start.about["fits"] if self.start else ()), self._fit(learned)],
+        }
+        sources = np.fromiter(set().union(*prepared.trials.sources()), np.uint64)
+        sources = np.union1d(sources, self.start.sources if self.start else sources)
+        return replace(learned, readout=readout, about=record.as_stored(about), sources=sources)
+
+    def _fit(self, learned: Learned) -> dict:
+        """For a methods paragraph: a later change of settings must not change what it says."""
+        job = self.job
+        attends = any(one.requires_grad for one in job.network.mechanisms.parameters())
+        return asdict(job.recipe) | {
+            "train": len(job.train),
+            "val": int(self.held.sum()),
+            "seed": job.seed,
+            "epochs": len(learned.loss),
+            "task": type(job.task).__name__,
+            "attention": self.prepared.mechanism.name,
+            "learns": self.learns,
+            "trained": [part for part in self.learns if part != "attention" or attends],
+            "new_readout": bool(self.new_ids),
+            "stimuli": self.prepared.trials.stimuli,
+            "versions": versions(),
+        }
+
+
+def _joined(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
