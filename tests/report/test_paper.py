@@ -22,7 +22,7 @@ def test_an_observers_methods_tell_how_it_was_fitted_and_cite_only_what_they_nam
     later = observer.fit(trials).with_settings(learning_rate=0.5, seed=1)
     found = methods(later, trials)
     for words in (
-        *("test_resnet", "random weights", observer.layers[0], "at 64 pixels", "for each channel"),
+        *("test_resnet", "random weights", observer.layers[0], "64×64 pixels", "for each channel"),
         *("48 training and 24 test trials", "on 40 trials, with 8 for validation"),
         *("rate of 0.02", "batches of 16", "the seed 7", "Adam (Kingma and Ba 2015)", "timm"),
         f"It ran for {len(observer.learned.loss)} epochs",
