@@ -15,6 +15,7 @@ from vizattn_core import (
     VizattnError,
     change_map,
     load_settings,
+    methods,
 )
 
 TINY = {"backbone": "test_resnet", "weights": "random", "device": "cpu"}
@@ -140,6 +141,7 @@ def test_another_device_or_rate_keeps_the_record(asked):
 def test_another_task_brings_its_threshold_into_the_record(asked, saved):
     changed = Observer(SMALL, task=Detect()).fit(asked).with_settings(task=Detect(threshold=2.5))
     assert Observer(SMALL, task=Detect()).load(saved(changed)).task.threshold == 2.5
+    assert "was 2.5, and was not fitted" in methods(changed, asked).text
 
 
 def test_parameters_are_loaded_by_name(photos, saved):

@@ -18,9 +18,7 @@ def how_shown(
     arithmetic = fastest_precision(model.device) if rounds else "float32"
     return {
         "shown": _shown(model, record.frame(learned), prepared),
-        "features": "features that were stored with 4 bits a value"
-        if bank and bank.packed
-        else None,
+        "features": "the 4-bit features of a packed bank" if bank and bank.packed else None,
         "precision": bank.source.get("precision", "float32") if bank else arithmetic,
     }
 

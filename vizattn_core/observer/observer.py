@@ -103,7 +103,7 @@ class Observer:
         if given.get("attention", parts["attention"]) is not parts["attention"]:
             other.learned = other._start = record.behind(self.learned, other._mechanism.name)
         if "task" in given:
-            numbers = {"task": record.task_numbers(other._task)}
+            numbers = {"task": record.task_numbers(other._task), "calibrated": False}
             other.learned, other._start = (
                 one and replace(one, about=dict(one.about) | numbers)
                 for one in (other.learned, other._start)

@@ -141,4 +141,4 @@ def _with_fits(learned: Learned) -> dict[str, Any]:
         trained = [part for part in fitted["learns"] if part != "attention" or learned.z.size]
         more = {"epochs": len(learned.loss), "attention": about["attention"], "trained": trained}
         about["fits"] = [fitted | more]
-    return {"fits": []} | about
+    return {"fits": [], "calibrated": True, "from_study": "trained_on" in about} | about

@@ -126,6 +126,8 @@ class Training:
             "cues": words.codes,
             "cues_seen": words.seen,
             "task": record.task_numbers(job.task),
+            "calibrated": type(job.task).calibrate is not Task.calibrate,
+            "from_study": bool(self.start and self.start.about["from_study"]),
             "fits": [*(self.start.about["fits"] if self.start else ()), self._fit(learned)],
         }
         sources = np.fromiter(set().union(*prepared.trials.sources()), np.uint64)

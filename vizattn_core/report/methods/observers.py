@@ -64,6 +64,8 @@ def _history(learned: Learned | None, attention: str) -> list[str]:
     if not (fits := learned.about["fits"]):
         return ["Its parameters were loaded from earlier work."]
     told = [f"It was fitted {len(fits)} times in turn."] if len(fits) > 1 else []
+    if learned.about["from_study"]:
+        told.append("It began from a network that a study had trained.")
     for number, fit in enumerate(fits, 1):
         told += _fit(fit, "The fit" if len(fits) == 1 else f"Fit {number}", attention)
     trained = any("attention" in fit["trained"] and fit["attention"] == attention for fit in fits)
@@ -111,8 +113,8 @@ def _validation(fit: Mapping[str, Any]) -> tuple[str, str]:
 def _threshold(observer: "Observer") -> str:
     if (threshold := getattr(observer.task, "threshold", None)) is None:
         return ""
-    by_task = observer.learned.about.get("task", {}) if observer.learned else {}
-    was_fitted = by_task.get(type(observer.task).__name__, {}).get("threshold") == threshold
+    about = observer.learned.about if observer.learned else {}
+    was_fitted = type(observer.task).__name__ in about.get("task", {}) and about["calibrated"]
     how = "was set on the training trials" if was_fitted else "was not fitted"
     return f"The threshold for answering yes was {threshold:.3g}, and {how}."
 
