@@ -14,6 +14,7 @@ from vizattn_core.storage import (
     check_version,
     file_key,
     locked,
+    recall,
     scratch_folder,
     write_text,
 )
@@ -53,6 +54,10 @@ class Ledger:
         self._unlisted_book = not self.under("html/") and (out / "html/_static/kit.css").exists()
         for name in set(self._unlisted()) - self._keys.keys():
             self._keys[name] = [file_key(out / name)]
+        # A notebook that runs by itself writes a page's arrays directly, with their own checksum.
+        for name in self.under("results/"):
+            if name.endswith(".safetensors") and recall(out / name, "page"):
+                self._keys[name] = [file_key(out / name)]
 
     def wrote(self, name: str) -> bool:
         """Whether the file is there as vizattn left it."""

@@ -1,5 +1,6 @@
 """--out replaces only what vizattn wrote."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import pytest
 
 from vizattn_core import VizattnError
 from vizattn_core.chapter import Chapter
+from vizattn_core.cli import figures
 from vizattn_core.cli.check import check_out
 from vizattn_core.cli.plan import collect, make_plan
 from vizattn_core.ledger import Ledger, write_files
+from vizattn_core.storage import save_arrays
 
 ROOT = Path(__file__).parents[2]
 
@@ -111,3 +114,23 @@ def test_a_notebook_by_itself_keeps_an_edited_result(tmp_path, name):
     with pytest.raises(VizattnError, match=f"holds results/{name}, which"):
         run(3)
     assert path.read_text() == edited
+
+
+def test_a_pages_arrays_are_ours_while_their_checksum_holds(publish, tmp_path):
+    name = "results/page.safetensors"
+    publish([name], "first")
+    save_arrays(tmp_path / "out" / name, "page", {})
+    publish([name], "second")
+    write(tmp_path / "out" / name)
+    with pytest.raises(VizattnError, match="which vizattn did not write"):
+        publish([name], "third")
+
+
+def test_exporting_one_chapters_figures_leaves_anothers(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures.kaleido, "write_fig_from_object_sync", lambda *_, **__: None)
+    output = {"data": {figures.PLOTLY_MIME: {"data": [{"y": [1]}]}}}
+    for name in ("study", "study-2"):
+        write(tmp_path / f"notebooks/{name}.ipynb", json.dumps({"cells": [{"outputs": [output]}]}))
+    for only in ([], ["study"]):
+        folder = figures.export_figures(tmp_path, tmp_path / "figures", 85, only)
+    assert {path.name for path in folder.glob("*.csv")} == {"study-1.csv", "study-2-1.csv"}

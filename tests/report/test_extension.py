@@ -56,6 +56,16 @@ def test_a_doubtful_run_says_so_before_its_answer(finish):
     assert "were random" in opening.passages(finish("size", weights="random"))["answer"]
 
 
+def test_a_page_says_when_its_notebook_has_changed(finish, tmp_path):
+    finish("mine")
+    source = tmp_path / "source/notebooks/mine.ipynb"
+    source.parent.mkdir(parents=True)
+    for text, is_edited in [(notebook(), False), (notebook().replace("work", "rest"), True)]:
+        source.write_text(text)
+        page = notebooks.page(Run(tmp_path, source.parents[1]), "mine", text)
+        assert ("must be run again" in page) == is_edited
+
+
 def test_mixed_settings_are_named(finish):
     assert not finish("size").differences
     passages = opening.passages(finish("difficulty", seed=3))

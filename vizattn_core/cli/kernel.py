@@ -125,7 +125,8 @@ def _serve(
     app.parent_handle = app.interrupt = 0  # inherited, where a notebook started the run
     app.log_connection_info = lambda: None  # type: ignore[method-assign]
     app.initialize(["--HistoryManager.hist_file=:memory:"])
-    app.shell.user_ns["__session__"] = str(notebook)  # as JupyterLab does
+    shell: Any = app.shell
+    shell.user_ns["__session__"] = str(notebook)  # as JupyterLab does
     sys.path.insert(0, str(notebook.parent))
     logging.getLogger("tornado.general").disabled = True  # it logs the shutdown as an error
     _note_reads(reads)
