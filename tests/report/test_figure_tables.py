@@ -38,6 +38,10 @@ def test_each_subplot_has_its_number_and_its_own_ticks():
             go.Bar(x=["a"], y=[50], error_y={"type": "percent", "value": 10}),
             {"x": ["a"], "y": [50], "y_low": [45], "y_high": [55]},
         ),
+        (
+            go.Scatter(x=[1], y=[5], error_y={"array": [2], "visible": False}),
+            {"x": [1], "y": [5], "y_low": [3], "y_high": [7]},
+        ),
         (go.Image(z=[[[0, 0, 0]]]), {}),
     ],
 )

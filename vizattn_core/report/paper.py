@@ -132,10 +132,10 @@ def _cells(trace: dict[str, Any], columns: dict[str, np.ndarray]) -> dict[str, n
 
 
 def _interval(values: pd.Series, bars: dict[str, Any]) -> tuple[pd.Series, pd.Series] | None:
-    """The ends of the error bars, if any are drawn."""
+    """The ends of any error bars. A figure may hide them, and draw a band in their place."""
     kind = bars.get("type", "data" if "array" in bars else "percent")
     name = "array" if kind == "data" else "value"
-    if bars.get("visible") is False or (name not in bars and kind != "sqrt"):
+    if name not in bars and kind != "sqrt":
         return None
     centre = pd.to_numeric(values, errors="coerce").astype(float)
 
