@@ -139,7 +139,7 @@ class BankPlan:
                 f"Activations after {self.source['layer']} can be negative, unlike the thesis's. "
                 "There, a larger z makes a feature's value more extreme, not simply larger."
             )
-        meta = {
+        meta: dict[str, Any] = {
             "key": self.key,
             "categories": categories,
             "shape": self.extractor.shape,

@@ -123,13 +123,18 @@ class Mechanism:
         return pooled
 
     def parameters(self, shapes: Sequence[Shape], layers: Sequence[str]) -> list[tuple[str, Shape]]:
-        """Each one's name and shape, in z's order."""
+        """Each one's name and shape, in z's order. A lazy one that awaits its cue has no shape."""
         if self.is_gain and len(shapes) == 1:  # stored work is read without torch
             return [("z", tuple(shapes[0] if self.name == "element" else shapes[0][-1:]))]
+        from torch.nn.parameter import is_lazy
+
         return [
-            (f"{layer}.{name}" if len(layers) > 1 else name, tuple(parameter.shape))
+            (
+                f"{layer}.{name}" if len(layers) > 1 else name,
+                () if is_lazy(one) else tuple(one.shape),
+            )
             for layer, module in zip(layers, self.build(shapes), strict=True)
-            for name, parameter in module.named_parameters()
+            for name, one in module.named_parameters()
         ]
 
     def signature(self, shapes: Sequence[Shape]) -> list[float]:

@@ -27,7 +27,7 @@ def shards_holding(folder: Path, keys: Collection[str]) -> list[Path]:
         present = set(os.listdir(folder))  # noqa: PTH208 (thousands of Paths take longer than a run)
         known = {name for (name,) in index.execute("SELECT name FROM shards")}
         new = sorted(filter(OUR_NAME.fullmatch, present - known))
-        for name in tqdm(new, "Indexing", unit="shard", delay=2) if new else []:
+        for name in tqdm(new, "Indexing", unit="shard", delay=2, mininterval=1) if new else []:
             _add(index, folder / name)
         ask = "SELECT name FROM displays JOIN shards ON number = shard WHERE key = ?"
         names = {name for key in keys for (name,) in index.execute(ask, [key])}

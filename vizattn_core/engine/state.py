@@ -64,7 +64,7 @@ def copy_of(module: Module) -> Module:
         if isinstance(value, Tensor) and not value.is_leaf
     }
     for buffer in filter(is_lazy, module.buffers()):  # which cannot be copied either
-        computed[id(buffer)] = nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)
+        computed[id(buffer)] = nn.UninitializedBuffer(dtype=buffer.dtype)  # type: ignore
     return copy.deepcopy(module, computed)
 
 
