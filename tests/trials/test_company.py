@@ -65,7 +65,13 @@ def test_a_cue_of_numbers_is_never_a_word(photos):
     cued = photos[:3].assign(cue_xy=["[0.5, 0]", "(-1, 2)", [3, 4]], cue_n=["10", "9", "1"])
     assert cued.table.cue_xy.tolist() == [(0.5, 0), (-1, 2), (3, 4)] and not cued.cue_values
     assert cued.table.cue_n.tolist() == [10, 9, 1]
-    for wrong in (["[1, 2]", "[1]"], ["[1, 2]", "left"], ["[1, a]"] * 2, ["5%", "10%"]):
+    for wrong in (
+        ["[1, 2]", "[1]"],
+        ["[1, 2]", "left"],
+        ["[1, a]"] * 2,
+        ["5%", "10%"],
+        ["(2)"] * 2,
+    ):
         with pytest.raises(VizattnError, match="cue_xy is not"):
             photos[:2].assign(cue_xy=wrong)
 

@@ -167,6 +167,13 @@ def test_a_number_is_what_its_column_implies_or_is_refused(read, name):
             numbers(read, delimiter, "500", cell, name=name)
 
 
+def test_other_columns_show_the_decimal_mark(read):
+    assert read('file,gain,cue_soa\nin/a.png,0.5,"1,250"').table.cue_soa[0] == 1250
+    assert read("file;gain;cue_soa\nin/a.png;0,5;1,250").table.cue_soa[0] == 1.25
+    with pytest.raises(VizattnError, match="thousands or as decimals"):
+        read('file,gain,cue_soa\nin/a.png,"1.000,5",1.250')
+
+
 def test_two_values_in_a_cell_are_carried_as_text_and_refused_as_a_cue(read):
     assert numbers(read, ",", '"1,2"', '"3,4"', name="keys") == ["1,2", "3,4"]
     with pytest.raises(VizattnError, match="cue_soa is not a plain number"):

@@ -14,8 +14,8 @@ from vizattn_core.tables import refuse_rows, truth_values
 RESERVED = ("file", "target", "present", "split", "cue_image")
 SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", "testing"), "test")
 SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
-BRACKETED = r"\s*[\[(](.*\d.*)[\])]\s*"
-NUMERIC = r"[\s.,;%'’+\-−]*\d[\d\s.,;%'’+\-−]*"  # digits, and what is typed among them
+BRACKETED = r"(?!\([\d.]+\))[\[(](.*\d.*)[\])]"  # but not (2), by which an accountant means -2
+NUMERIC = r"[\s.,;%'’+\-−(]*\d[\d\s.,;%'’+\-−)]*"  # digits, and what is typed among them
 
 CueValues = dict[str, tuple[str, ...]]
 

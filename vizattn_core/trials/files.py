@@ -42,7 +42,7 @@ def read_table(path: Path, columns: Mapping[str, str], text: Collection[str] = (
     cells, found = pd.DataFrame(padded, list(rows), range(len(header)), dtype=object), []
     if not is_workbook:  # a table of results has an apostrophe before what looks like a formula
         cells = cells.apply(lambda column: column.str.replace(f"^'(?={FORMULA})", "", regex=True))
-    marks = decimal_marks([cells[place] for place in cells])
+    marks = decimal_marks([cells[place] for place in cells if header[place] not in text])
     for place, name in enumerate(header):
         if name or cells[place].str.strip().any():
             values = cells[place].rename(name or f"column_{place + 1}")

@@ -65,9 +65,9 @@ def _chosen(
         return None  # such as 1,2, which is more likely two values here than one
     if len(readings) < 2 or readings["."].equals(readings[","]):
         return next(iter(readings.values()), None)
-    if not has_comma and (delimiter == "," or (delimiter == "\t" and "," not in marks)):
+    if not has_comma and delimiter != ";" and "," not in marks:
         return readings["."]
-    if len(marks) == 1 and delimiter != ",":
+    if marks == {"."} or (marks == {","} and delimiter != ","):
         return readings[min(marks)]
     refuse_rows(
         readings["."] != readings[","],
