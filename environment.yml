@@ -15,6 +15,7 @@ dependencies:
   - jupyterlab>=4.2
   - python-kaleido>=1.2
   - numpy>=2.0.1
+  - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
   - patsy>=1

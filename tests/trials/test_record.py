@@ -173,6 +173,13 @@ def test_load_refuses_another_transform(photos, saved):
         scaled(2).load(file)
 
 
+def test_save_replaces_only_an_observer(photos, tmp_path):
+    (file := tmp_path / "trials.csv").write_text("file,target")
+    with pytest.raises(VizattnError, match="no saved observer"):
+        Observer(SMALL).fit(photos).save(file)
+    assert file.read_text() == "file,target"
+
+
 def test_the_seed_decides_the_noise_at_test(photos):
     class Noisy(Attention):
         def forward(self, h):

@@ -30,7 +30,7 @@ class Group:
 def for_each_group(
     table: pd.DataFrame, by: Names, unit: str | None, measure: Callable[[Group], dict]
 ) -> pd.DataFrame:
-    """A row for each group: its values of `by`, `trials`, the measure's columns and `unit`."""
+    """A row for each group: its values of `by`, `unit`, `trials` and the measure's columns."""
     keys, units = require(table, by), _Units(table, unit)
     if not len(table):
         raise VizattnError("The table has no trials to measure.")
@@ -43,7 +43,7 @@ def for_each_group(
     for rows in groups:
         name, codes = units.of(rows)
         group = Group(rows, pd.factorize(codes)[0], units.displays[rows])
-        found.append({"trials": len(rows), **measure(group), "unit": name})
+        found.append({"unit": name, "trials": len(rows), **measure(group)})
     if taken := [key for key in keys if key in found[0]]:
         raise VizattnError(f"The result has a column {taken[0]} of its own. Rename yours.")
     labels = table[keys].iloc[[rows[0] for rows in groups]].reset_index(drop=True)

@@ -30,11 +30,11 @@ def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) 
         counts = np.stack([group.count(kind) for kind in kinds], -1)  # (units, 4)
         rows = group.rows[has_evidence[group.rows]]
         sides = evidence[rows[present[rows]]], evidence[rows[~present[rows]]]
-        return {
+        return {  # pandas prints a wide table's last columns, so those matter most
+            "missed": missed[group.rows].sum(),
+            "auc_trials": len(rows),
             **{name: float(value) for name, value in from_counts(counts.sum(0)).items()},
             "auc": share_beaten(*sides).mean() if all(map(len, sides)) else np.nan,
-            "auc_trials": len(rows),
-            "missed": missed[group.rows].sum(),
         }
 
     return for_each_group(results, by, unit, measure)

@@ -249,5 +249,6 @@ class PreparedTrials:
         largest = np.max([part.shape[1:] for part in parts], 0).astype(int)
         whole = np.zeros((len(self.trials), *largest), np.result_type(*parts))
         for rows, part in zip(self.groups(pooled).values(), parts, strict=True):
-            whole[(rows, *map(slice, part.shape[1:]))] = part
+            corner: tuple = (rows, *map(slice, part.shape[1:]))
+            whole[corner] = part
         return whole

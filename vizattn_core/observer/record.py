@@ -15,7 +15,7 @@ from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Task
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.observer.encoding import CueWords
-from vizattn_core.storage import as_json, load_arrays, prefixed, save_arrays, under
+from vizattn_core.storage import as_json, load_arrays, prefixed, recall, save_arrays, under
 
 SHOWN = ("image_size", "preprocessing")
 
@@ -118,6 +118,8 @@ def require_same(learned: Learned, model: Model, attention: str) -> None:
 def save(learned: Learned, path: Path) -> None:
     arrays = {name: getattr(learned, name) for name in ("z", "loss", "val_loss", "sources")}
     arrays |= prefixed("buffer.", learned.buffers) | prefixed("readout.", learned.readout)
+    if path.is_file() and path.stat().st_size and not recall(path, "observer"):
+        raise VizattnError(f"{path} exists, and is no saved observer. Choose another name.")
     save_arrays(path, "observer", arrays, learned.about)
 
 

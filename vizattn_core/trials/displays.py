@@ -68,10 +68,7 @@ class Pictures(DisplayList):
         return self.pictures[number]
 
     def activations(self, view: View, numbers: np.ndarray) -> "tuple[Activations, np.ndarray]":
-        import torch
-
         from vizattn_core.engine.activations import Activations
-        from vizattn_core.engine.model import mean_over_positions
 
         shown, rows = np.unique(numbers, return_inverse=True)
         frames = [view.frame] * len(shown)
@@ -91,7 +88,7 @@ class Pictures(DisplayList):
                 for owner in np.unique(owners[some])
             ]
             if view.pooled:  # their grids may differ
-                parts = [mean_over_positions(torch.from_numpy(h)).numpy() for h in parts]
+                parts = [h.mean((1, 2), np.float32, keepdims=True) for h in parts]
             return np.concatenate(parts)[np.argsort(np.argsort(owners[some], kind="stable"))]
 
         read = reads[0] if len(reads) == 1 else read_all_frames

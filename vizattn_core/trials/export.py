@@ -125,7 +125,7 @@ def _bare_jpeg(data: bytes) -> bytes:
 
 def _shows(jpeg: bytes, image: Image.Image) -> bool:
     with suppress(OSError), Image.open(io.BytesIO(jpeg)) as file:
-        return file.mode != "CMYK" and np.array_equal(file.convert("RGB"), image)
+        return file.mode != "CMYK" and file.convert("RGB").tobytes() == image.tobytes()
     return False
 
 
