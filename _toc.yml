@@ -47,6 +47,5 @@ parts:
       - file: book/inputs
       - file: book/results
       - file: book/api
-      - file: book/helpers
       - file: book/glossary
       - file: book/references

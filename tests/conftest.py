@@ -1,5 +1,7 @@
 """Made-up photos and a small network. Imports little: tests/engine needs only torch."""
 
+import ast
+import json
 import re
 import runpy
 import shutil
@@ -107,3 +109,48 @@ def documented():
         return found
 
     return names
+
+
+def code_cells(chapter):
+    notebook = Path(__file__).parents[1] / "notebooks" / f"{chapter}.ipynb"
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return [cell for cell in cells if cell["cell_type"] == "code"]
+
+
+@pytest.fixture
+def run_cells(tmp_path):
+    """run_cells("capacity", until="table", seed=1) runs a notebook here, and gives its variables.
+
+    It stops after the cell that sets `until`. `edit` is a pair: some of its text, and what to put.
+    """
+
+    def run(chapter, until=None, edit=("", ""), **parameters):
+        found = {"__name__": "__main__", "display": lambda *_: None}
+        for cell in code_cells(chapter):
+            exec("".join(cell["source"]).replace(*edit), found)
+            if "parameters" in cell["metadata"].get("tags", []):
+                found |= {"out": tmp_path / "out"} | parameters
+            elif until in found:
+                break
+        return found
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def defined_in():
+    """defined_in("capacity") has a notebook's imports, classes, functions and CONSTANTS alone."""
+
+    def is_definition(node):
+        if isinstance(node, ast.Assign):
+            return all(ast.unparse(target).isupper() for target in node.targets)
+        return isinstance(node, ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef)
+
+    def define(chapter, **variables):
+        found = {"__name__": "__main__", **variables}
+        for cell in code_cells(chapter):
+            nodes = filter(is_definition, ast.parse("".join(cell["source"])).body)
+            exec(compile(ast.Module(list(nodes), []), chapter, "exec"), found)
+        return found
+
+    return define

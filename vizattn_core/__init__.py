@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vizattn_core.engine.search import search
     from vizattn_core.engine.tasks import Classify, Detect, Task
     from vizattn_core.errors import NotApplicableError, VizattnError
+    from vizattn_core.fingerprint import stored
     from vizattn_core.observer import Observer, fit_together
     from vizattn_core.observer.inspection import change_map, channel_examples, overlay
     from vizattn_core.report.methods import methods
@@ -31,6 +32,7 @@ _HOMES = {
     "engine.search": "search",
     "engine.tasks": "Classify Detect Task",
     "errors": "NotApplicableError VizattnError",
+    "fingerprint": "stored",
     "observer": "Observer fit_together",
     "observer.inspection": "change_map channel_examples overlay",
     "report.methods": "methods",
@@ -54,6 +56,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(__all__)
-
-
-import_module(f"{__name__}.compat")  # from here on, the names of earlier releases can be imported

@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from itertools import count
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from vizattn_core.storage import content_key, file_key, remember, unkept_key
+from vizattn_core.storage import Arrays, content_key, file_key, remember, unkept_key
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
 # What Python adds to a class, and what differs when the same cell is run again.
@@ -35,6 +35,21 @@ def fingerprint(*things: object) -> str:
         return content_key(_Reader().describe(things))
     except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
         return unkept_key()
+
+
+def stored(function: Callable[..., Arrays]) -> Callable[..., Arrays]:
+    """Keep what a slow function gives, which is a dictionary of NumPy arrays, in the cache.
+
+    It runs again when its code, a value that it names, or an argument changes. Give it plain values,
+    arrays and the paths of files. ``fit`` stores its work by itself, and does not need this.
+    """
+
+    @wraps(function)
+    def once(*values: Any, **options: Any) -> Arrays:
+        key = fingerprint(function, values, options)
+        return remember("stored", key, lambda: function(*values, **options))
+
+    return once
 
 
 def verified(key: str, inputs: object, run: Callable[[], np.ndarray]) -> str:

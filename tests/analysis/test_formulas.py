@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from vizattn_core.analysis import checks
+from vizattn_chapters.shared import checks, comparisons
 from vizattn_core.analysis.formulas import coefficients, curve, effect
 from vizattn_core.analysis.regression import fit_gain
 from vizattn_core.errors import VizattnError
-from vizattn_core.report import comparisons
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ import pytest
 from PIL import Image
 from torch.nn.functional import normalize
 
-from vizattn_core.data.appearance import clutter, early_features
+from vizattn_chapters.factors.appearance import appearance
+from vizattn_chapters.factors.boxes import object_scale, read_boxes
+from vizattn_chapters.factors.measuring import clutter, early_features
 from vizattn_core.data.backbone import load_backbone
-from vizattn_core.data.boxes import object_scale, read_boxes
 from vizattn_core.errors import NotApplicableError, VizattnError
 from vizattn_core.settings import load_settings
 from vizattn_core.study import Study
-from vizattn_core.study.appearance import appearance
 
 
 def test_clutter_is_the_share_of_pixels_on_an_edge():

@@ -6,13 +6,13 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
+from vizattn_chapters.controls.experiment import control_table, restricted, retrained
+from vizattn_chapters.generalisation import runs
+from vizattn_chapters.intensity.experiment import Sweep
+from vizattn_chapters.slopes.robustness import cross_fitted
 from vizattn_core import load_settings, search
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.errors import VizattnError
-from vizattn_core.experiments import runs
-from vizattn_core.experiments.controls import control_table, restricted, retrained
-from vizattn_core.experiments.intensity import Sweep
-from vizattn_core.experiments.robustness import cross_fitted
 from vizattn_core.tables import to_csv
 
 

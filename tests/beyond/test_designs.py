@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from vizattn_core.data.label_vectors import label_similarity
+from vizattn_chapters.hierarchy.label_vectors import label_similarity
+from vizattn_chapters.hierarchy.subtrees import subtrees
+from vizattn_chapters.shared.designs import blocks_by, similar_sets, spanning_sets
 from vizattn_core.data.wordnet import ancestors
 from vizattn_core.errors import NotApplicableError
 from vizattn_core.sets import Categories
-from vizattn_core.sets.further import blocks_by, similar_sets, spanning_sets
 from vizattn_core.sets.measures import mean_pairwise
-from vizattn_core.sets.subtrees import subtrees
 from vizattn_core.settings import Settings
 from vizattn_core.study import Study
 

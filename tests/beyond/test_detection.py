@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vizattn_core.analysis.detection import Shift, detect
+from vizattn_chapters.intensity.detection import Shift, detect
 
 LABELS = np.repeat([0, 1], 20_000)
 

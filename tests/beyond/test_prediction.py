@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from vizattn_core.analysis.effects import by_position, run_effects, thesis_effects
-from vizattn_core.analysis.prediction import (
+from vizattn_chapters.joint.prediction import (
     INTERACTIONS,
     MAIN_EFFECTS,
     GainModel,
@@ -12,6 +11,7 @@ from vizattn_core.analysis.prediction import (
     held_out_scores,
     leave_one_out,
 )
+from vizattn_chapters.shared.effects import by_position, run_effects, thesis_effects
 
 TRUTH = np.array([0.3, 0.06, -0.05, -0.04, -0.01, 0.015, 0])
 
@@ -86,7 +86,7 @@ def test_a_standardised_slope_is_pearsons_r(slope):
 
 
 def test_the_printed_slopes_standardise_as_the_published_networks_do(thesis_results):
-    from vizattn_core.analysis.published import load_published
+    from vizattn_chapters.shared.published import load_published
 
     expected = run_effects(load_published(thesis_results)).standardised.tolist()
     assert thesis_effects().standardised.tolist() == pytest.approx(expected, abs=0.01)

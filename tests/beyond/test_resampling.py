@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vizattn_core.analysis.artefacts import ceiling, cross_fit, split_images
+from vizattn_chapters.slopes.artefacts import ceiling, cross_fit, split_images
 from vizattn_core.analysis.regression import regress
 from vizattn_core.analysis.resampling import Resampler
 

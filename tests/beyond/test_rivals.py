@@ -6,12 +6,12 @@ from PIL import Image
 from torch import nn
 from torchvision.transforms import CenterCrop, Compose, ToTensor
 
+from vizattn_chapters.controls import figures as controls
+from vizattn_chapters.controls.experiment import all_categories, chosen_rates
+from vizattn_chapters.controls.rivals import Rivals, control_scores, learning_rates
+from vizattn_chapters.generalisation.runs import current_run
+from vizattn_chapters.intensity.experiment import Sweep
 from vizattn_core import Attention, Study, load_settings
-from vizattn_core.experiments.controls import all_categories, chosen_rates
-from vizattn_core.experiments.intensity import Sweep
-from vizattn_core.experiments.rivals import Rivals, control_scores, learning_rates
-from vizattn_core.experiments.runs import current_run
-from vizattn_core.report.beyond import controls
 from vizattn_core.sets import CategorySet
 from vizattn_core.study.frozen import Frozen
 

@@ -5,10 +5,13 @@ from math import nan
 import numpy as np
 import pytest
 
-from vizattn_core.analysis import detection
-from vizattn_core.analysis.artefacts import ceiling
+from vizattn_chapters.hierarchy import figures as hierarchy
+from vizattn_chapters.intensity import detection
+from vizattn_chapters.intensity import figures as intensity
+from vizattn_chapters.shared import estimates
+from vizattn_chapters.slopes import figures as slopes
+from vizattn_chapters.slopes.artefacts import ceiling
 from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.report.beyond import estimates, hierarchy, intensity, slopes
 
 UP, DOWN = Estimate(0.02, 0.01, 0.03), Estimate(-0.02, -0.03, -0.01)
 UNCLEAR = Estimate(-0.01, -0.03, 0.01)

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from vizattn_core.analysis.prediction import GainModel
+from vizattn_chapters.joint.prediction import GainModel
 from vizattn_core.report import prose
 
 pytestmark = pytest.mark.book

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from plotly.offline import get_plotlyjs
 
+from vizattn_chapters.browser.widget import SetBrowser
+from vizattn_chapters.controls.experiment import CONTROLS
+from vizattn_chapters.shared.recorded import Results
 from vizattn_core.data.wordnet import category_name
-from vizattn_core.experiments.controls import CONTROLS
-from vizattn_core.recorded import Results
-from vizattn_core.report.browser import SetBrowser
 
 pytestmark = pytest.mark.book
 

@@ -8,6 +8,8 @@ import pytest
 import torch
 from plotly.offline import get_plotlyjs
 
+from vizattn_chapters.playground import reduced
+from vizattn_chapters.playground.page import PAGE_FILE, page_form
 from vizattn_core import Study
 from vizattn_core.chapter import Chapter
 from vizattn_core.engine.activations import Activations
@@ -16,8 +18,6 @@ from vizattn_core.engine.fit import Job, fit
 from vizattn_core.engine.model import AttentionNetwork
 from vizattn_core.engine.tasks import Classify
 from vizattn_core.engine.trials import EncodedTrials
-from vizattn_core.playground import reduced
-from vizattn_core.playground.page import PAGE_FILE, page_form
 from vizattn_core.report.sphinx.downloads import write_twin
 from vizattn_core.storage import load_arrays
 

@@ -6,13 +6,13 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from vizattn_core.boosted import nouns
-from vizattn_core.boosted.agreement import agreement, summarise
-from vizattn_core.boosted.chapters import caption_map_results
-from vizattn_core.boosted.maps import caption_map, weigh
-from vizattn_core.boosted.settings import CaptionMapSettings
+from vizattn_chapters.caption_maps import figures as report
+from vizattn_chapters.captioner import nouns
+from vizattn_chapters.captioner.agreement import agreement, summarise
+from vizattn_chapters.captioner.chapters import caption_map_results
+from vizattn_chapters.captioner.maps import caption_map, weigh
+from vizattn_chapters.captioner.settings import CaptionMapSettings
 from vizattn_core.errors import VizattnError
-from vizattn_core.report.boosted import caption_maps as report
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from vizattn_core.boosted import extra, training
-from vizattn_core.boosted.settings import SweepSettings
-from vizattn_core.boosted.sweep import Sweep
+from vizattn_chapters.captioner import extra, training
+from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_chapters.captioner.sweep import Sweep
 
 
 def test_an_interrupted_sweep_on_cuda_gets_the_cpus_results(

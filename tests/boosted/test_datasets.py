@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from vizattn_core.boosted.datasets import read_captioned, read_saliency
+from vizattn_chapters.captioner.datasets import read_captioned, read_saliency
 from vizattn_core.errors import VizattnError
 
 

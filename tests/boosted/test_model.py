@@ -6,12 +6,12 @@ import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from vizattn_core.boosted.captioner import Captioner
-from vizattn_core.boosted.layer import BoostedAttention
-from vizattn_core.boosted.saliency import Saliency
-from vizattn_core.boosted.settings import Recipe
-from vizattn_core.boosted.training import Split, mean_loss, train
-from vizattn_core.boosted.vocabulary import END, PAD, START, Vocabulary
+from vizattn_chapters.captioner.captioner import Captioner
+from vizattn_chapters.captioner.layer import BoostedAttention
+from vizattn_chapters.captioner.saliency import Saliency
+from vizattn_chapters.captioner.settings import Recipe
+from vizattn_chapters.captioner.training import Split, mean_loss, train
+from vizattn_chapters.captioner.vocabulary import END, PAD, START, Vocabulary
 from vizattn_core.errors import VizattnError
 
 CAPTIONS = ["a dog runs", "a cat sleeps on the mat", "two birds fly", "a dog sleeps"]

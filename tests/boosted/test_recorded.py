@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from vizattn_chapters.captioner.chapters import caption_map_results, sweep_results
+from vizattn_chapters.captioner.settings import CaptionMapSettings, Recipe, SweepSettings
+from vizattn_chapters.captioner.uncertainty import intervals, leads
 from vizattn_core.boosted import results as stored
-from vizattn_core.boosted.chapters import caption_map_results, sweep_results
-from vizattn_core.boosted.settings import CaptionMapSettings, Recipe, SweepSettings
-from vizattn_core.boosted.uncertainty import intervals, leads
 from vizattn_core.errors import VizattnError
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from vizattn_core.boosted.captioner import Captioner
-from vizattn_core.boosted.layer import BoostedAttention
-from vizattn_core.boosted.saliency import Saliency
-from vizattn_core.boosted.settings import Recipe
-from vizattn_core.boosted.training import train
+from vizattn_chapters.captioner.captioner import Captioner
+from vizattn_chapters.captioner.layer import BoostedAttention
+from vizattn_chapters.captioner.saliency import Saliency
+from vizattn_chapters.captioner.settings import Recipe
+from vizattn_chapters.captioner.training import train
 from vizattn_core.storage import load_arrays
 
 V1 = Path(__file__).parent / "v1"

@@ -9,17 +9,17 @@ import pytest
 import torch
 from PIL import Image
 
-from vizattn_core.boosted import extra, features, training
-from vizattn_core.boosted.chapters import sweep_results
-from vizattn_core.boosted.saliency import fit_saliency
-from vizattn_core.boosted.settings import SweepSettings
-from vizattn_core.boosted.sweep import Sweep, design
-from vizattn_core.boosted.sweep_tables import image_scores
-from vizattn_core.boosted.uncertainty import METRICS, resample
+from vizattn_chapters.boosted import figures as report
+from vizattn_chapters.boosted import gain
+from vizattn_chapters.captioner import extra, features, training
+from vizattn_chapters.captioner.chapters import sweep_results
+from vizattn_chapters.captioner.saliency import fit_saliency
+from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_chapters.captioner.sweep import Sweep, design
+from vizattn_chapters.captioner.sweep_tables import image_scores
+from vizattn_chapters.captioner.uncertainty import METRICS, resample
 from vizattn_core.data.backbone import RANDOM
 from vizattn_core.errors import VizattnError
-from vizattn_core.report.boosted import gain
-from vizattn_core.report.boosted import sweep as report
 from vizattn_core.storage import load_arrays
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
@@ -71,7 +71,7 @@ def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch):
 
 @needs_java
 def test_resampling_every_image_once_gives_pycocoevalcaps_scores(monkeypatch):
-    scores = pytest.importorskip("vizattn_core.boosted.scores")
+    scores = pytest.importorskip("vizattn_chapters.captioner.scores")
     monkeypatch.setattr(scores, "Meteor", scores.Rouge)  # slow to start, and run by the test above
     references = [["A dog runs on the wet grass.", "Dog | lawn"], ["Two men sit on a long bench"]]
     run = scores.Scorer(references)(["a dog runs on the grass", "two men sit"])
@@ -83,7 +83,7 @@ def test_resampling_every_image_once_gives_pycocoevalcaps_scores(monkeypatch):
 
 @needs_java
 def test_captions_are_tokenised_as_pycocoevalcap_does_but_with_no_file(monkeypatch):
-    scores = pytest.importorskip("vizattn_core.boosted.scores")
+    scores = pytest.importorskip("vizattn_chapters.captioner.scores")
     captions = [["A man's \"café\" (red), isn't it?", "..."], ["", "2 1/2 dogs -- wet"], ["U.S."]]
     given = {i: [{"caption": text} for text in image] for i, image in enumerate(captions)}
     expected = scores.ptbtokenizer.PTBTokenizer().tokenize(given)
@@ -144,7 +144,9 @@ sweep.Sweep(sweep.SweepSettings.parse(settings)).captioner(1.0, 0)
 
 def test_killed_and_racing_runs_end_with_the_same_model(sweep, tiny, own_cache, tmp_path):
     context, shared = multiprocessing.get_context("forkserver"), tmp_path / "shared"
-    context.set_forkserver_preload(["vizattn_core.boosted.sweep"])  # so torch is imported once
+    context.set_forkserver_preload(
+        ["vizattn_chapters.captioner.sweep"]
+    )  # so torch is imported once
 
     def start():
         names = {"cache": str(shared), "settings": tiny | {"epochs": 30}}

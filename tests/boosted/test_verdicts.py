@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vizattn_core.boosted import uncertainty
-from vizattn_core.boosted.settings import SweepSettings
-from vizattn_core.boosted.sweep import design
-from vizattn_core.recorded import Results
-from vizattn_core.report.boosted import sweep as report
+from vizattn_chapters.boosted import figures as report
+from vizattn_chapters.captioner import uncertainty
+from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_chapters.captioner.sweep import design
+from vizattn_chapters.shared.recorded import Results
 
 E, IMAGES, CIDER = math.e, 100, ["cider"]
 SEEDS = (0.05, 0, -0.02)  # the first seed, which alone every ε has, is the best

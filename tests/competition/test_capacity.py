@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 import torch
 
+from vizattn_chapters.capacity import experiment as capacity
+from vizattn_chapters.capacity.bottleneck import Bottleneck, Gains
+from vizattn_chapters.capacity.figures import conclusion
 from vizattn_core import Attention, Study
 from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.experiments.competition import capacity
-from vizattn_core.experiments.competition.bottleneck import Bottleneck, Gains
-from vizattn_core.report.competition.capacity import conclusion
 
 
 def test_the_power_is_fixed_and_only_training_gets_fresh_noise():

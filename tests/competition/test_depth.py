@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 import torch
 
+from vizattn_chapters.competition.settings import DepthSettings
+from vizattn_chapters.depth import figures as words
+from vizattn_chapters.depth.experiment import Depth
+from vizattn_chapters.depth.recording import RECORDED, Recording, depth_results
 from vizattn_core import Attention, region
 from vizattn_core.chapter import Chapter
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.errors import NotApplicableError, VizattnError
-from vizattn_core.experiments.competition.depth import Depth
-from vizattn_core.experiments.competition.recording import RECORDED, Recording, depth_results
-from vizattn_core.report.competition import depth as words
-from vizattn_core.settings.competition import DepthSettings
 from vizattn_core.settings.loading import load_as
 from vizattn_core.stimuli import Array
 

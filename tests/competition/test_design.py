@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from vizattn_core.analysis.competition import Conditions
+from vizattn_chapters.competition.design import composed_trials, invalid_cues, random_sets
+from vizattn_chapters.shared.conditions import Conditions
 from vizattn_core.errors import NotApplicableError
-from vizattn_core.experiments.competition.design import composed_trials, invalid_cues, random_sets
 from vizattn_core.sets import CategorySet
 
 CHOSEN = CategorySet.of("chosen", "random", [1, 4])

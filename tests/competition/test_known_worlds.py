@@ -7,11 +7,11 @@ import torch
 from scipy.special import ndtr
 from scipy.stats import norm
 
+from vizattn_chapters.competition.design import composed_trials
+from vizattn_chapters.competition.ideal import cue_ratios, d_prime, max_rule_ratio
+from vizattn_chapters.competition.mechanisms import OnePlace
 from vizattn_core import Attention, CategorySet, Detect, measures
-from vizattn_core.analysis.ideal import cue_ratios, d_prime, max_rule_ratio
 from vizattn_core.analysis.resampling import Resampler
-from vizattn_core.experiments.competition.design import composed_trials
-from vizattn_core.experiments.competition.mechanisms import OnePlace
 from vizattn_core.report import verdicts
 
 FIRST = CategorySet.of("first", "one", [0])

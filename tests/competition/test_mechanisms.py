@@ -14,12 +14,12 @@ import torch
 from scipy.special import log_softmax
 from sklearn.metrics import roc_auc_score
 
+from vizattn_chapters.competition import mechanisms
+from vizattn_chapters.competition.composed import MECHANISMS, compare
+from vizattn_chapters.competition.design import composed_trials
+from vizattn_chapters.competition.outcomes import score, together
+from vizattn_chapters.competition.search import SearchTask, TwoStages
 from vizattn_core import Attention, CategorySet, region
-from vizattn_core.experiments.competition import mechanisms
-from vizattn_core.experiments.competition.composed import MECHANISMS, compare
-from vizattn_core.experiments.competition.design import composed_trials
-from vizattn_core.experiments.competition.outcomes import score, together
-from vizattn_core.experiments.competition.search import SearchTask, TwoStages
 from vizattn_core.measures import share_beaten
 
 SETS = [CategorySet.of("first", "random", [0, 1]), CategorySet.of("second", "random", [2, 3])]

@@ -8,9 +8,9 @@ import pytest
 import torch
 from PIL import Image
 
+from vizattn_chapters.competition.settings import PeopleSettings
+from vizattn_chapters.people import experiment as people
 from vizattn_core import Attention, VizattnError
-from vizattn_core.experiments import people
-from vizattn_core.settings.competition import PeopleSettings
 from vizattn_core.settings.loading import load_as
 
 KINDS = ("cat", "clock")

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from vizattn_core.study.controls import control_table
 
+from vizattn_chapters.captioner import extra
+from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_chapters.captioner.sweep import Sweep
 from vizattn_core import Study, load_settings
-from vizattn_core.boosted import extra
-from vizattn_core.boosted.settings import SweepSettings
-from vizattn_core.boosted.sweep import Sweep
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.storage import load_arrays
+from vizattn_core.study.controls import control_table
 
 CACHE = Path(__file__).parent / "cache"
 

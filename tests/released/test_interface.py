@@ -79,9 +79,9 @@ def test_module_commands_still_read_their_arguments(words, monkeypatch, tmp_path
 
 def test_the_label_vectors_command_still_loads_its_encoder(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    monkeypatch.delitem(sys.modules, "vizattn_core.data.label_vectors", raising=False)
+    monkeypatch.delitem(sys.modules, "vizattn_chapters.hierarchy.label_vectors", raising=False)
     with pytest.raises(ImportError, match="sentence_transformers"):
-        runpy.run_module("vizattn_core.data.label_vectors", run_name="__main__")
+        runpy.run_module("vizattn_chapters.hierarchy.label_vectors", run_name="__main__")
 
 
 @pytest.mark.book

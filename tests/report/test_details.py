@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from vizattn_core.analysis.embedding import nearest, neighbours_kept, tsne_maps
-from vizattn_core.analysis.members import changed_images, member_scores
-from vizattn_core.report.explorer import branch
+from vizattn_chapters.browser.members import changed_images, member_scores
+from vizattn_chapters.tsne.embedding import nearest, neighbours_kept, tsne_maps
+from vizattn_chapters.tsne.explorer import branch
 
 LABELS = np.array([2, 2, 0, 0, 0, 0, 1, 1])
 BEFORE = np.array([2, 0, 0, 2, 2, 2, 2, 1])

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from pybtex.database import parse_string
 
+from vizattn_chapters.competition.figures import lines
+from vizattn_chapters.shared.figures import forest
 from vizattn_core import Observer, Trials, VizattnError, load_settings, methods
 from vizattn_core.analysis.resampling import Estimate
 from vizattn_core.report import style
-from vizattn_core.report.beyond.figures import forest
-from vizattn_core.report.competition.figures import lines
 from vizattn_core.report.paper import for_print, table_behind
 
 

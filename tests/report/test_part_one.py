@@ -11,12 +11,12 @@ import statsmodels.formula.api as smf
 import torch
 from torch import nn
 
+from vizattn_chapters.browser.widget import Browser
+from vizattn_chapters.playground import Playground
+from vizattn_chapters.shared import comparisons
 from vizattn_core import Attention, regress
 from vizattn_core.analysis import formulas
 from vizattn_core.errors import NotApplicableError
-from vizattn_core.playground import Playground
-from vizattn_core.report import comparisons
-from vizattn_core.report.browser import Browser
 from vizattn_core.study import Study
 
 

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from vizattn_core.analysis import published
+from vizattn_chapters.shared import published
+from vizattn_chapters.shared.statements import fit_gain
 from vizattn_core.errors import VizattnError
-from vizattn_core.report.statements import fit_gain
 
 CLEAN = (
     "set,family,repeat,label,size,similarity,base_in,base_out,attn_in,attn_out,epochs,wnids\n"

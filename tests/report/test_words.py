@@ -6,9 +6,10 @@ import pytest
 import statsmodels.formula.api as smf
 from markdown_it import MarkdownIt
 
-from vizattn_core.analysis import checks
+from vizattn_chapters.shared import checks, comparisons, statements
+from vizattn_chapters.size import rates
 from vizattn_core.errors import VizattnError
-from vizattn_core.report import comparisons, plots, prose, rates, statements, web
+from vizattn_core.report import plots, prose, web
 
 
 def experiment(slope, drift=0.0):

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from papermill.translators import translate_parameters
 
+from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_chapters.shared.settings import GeneralisationSettings, SlopesSettings
 from vizattn_core import Settings, VizattnError, load_settings
-from vizattn_core.boosted.settings import SweepSettings
 from vizattn_core.chapter import Chapter
 from vizattn_core.cli.plan import collect, make_plan
 from vizattn_core.report.sphinx.run import Run
-from vizattn_core.settings.beyond import GeneralisationSettings, SlopesSettings
 
 ROOT = Path(__file__).parents[2]
 BOOKS = pytest.mark.parametrize("book", [ROOT, ROOT / "tests/released/copy"], ids=["now", "1.0.0"])

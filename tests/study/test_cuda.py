@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from vizattn_chapters.controls.experiment import control_table
 from vizattn_core import Network
-from vizattn_core.experiments.controls import control_table
 from vizattn_core.stimuli import Blend
 from vizattn_core.study import estimate
 

@@ -7,8 +7,8 @@ import torch
 from PIL import Image
 from torch.nn.functional import cross_entropy
 
+from vizattn_chapters.shared.recorded import Results
 from vizattn_core import Study, load_settings
-from vizattn_core.recorded import Results
 
 TABBY, ESPRESSO = "n02123045", "n07920052"
 

@@ -237,6 +237,14 @@ class Observer:
         return self._model.outline.head.pools
 
     @property
+    def head(self) -> nn.Module:
+        """A copy of the frozen layers after attention: ``head(h)`` gives a logit for each output.
+
+        ``head.last`` is its last linear layer, with any read-out that was learned.
+        """
+        return copy_of(record.head(self.learned, self._model))
+
+    @property
     def output_ids(self) -> tuple[str, ...]:
         """The category that each output means."""
         return record.output_ids(self.learned, self._model)

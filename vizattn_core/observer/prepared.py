@@ -41,8 +41,7 @@ class PreparedTrials:
 
     @property
     def head(self) -> Head:
-        readout = self.learned and self.learned.readout
-        return self.model.head.with_last(readout) if readout else self.model.head
+        return record.head(self.learned, self.model)
 
     # How the displays are shown
 

@@ -11,6 +11,7 @@ import numpy as np
 from vizattn_core.data.frames import Size, as_size, transform_signature
 from vizattn_core.data.mechanism import Shape
 from vizattn_core.data.model import Model
+from vizattn_core.engine.model import Head
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Task
 from vizattn_core.errors import VizattnError, first_few
@@ -38,6 +39,10 @@ def cue_words(learned: Learned | None) -> CueWords | None:
 
 def output_ids(learned: Learned | None, model: Model) -> tuple[str, ...]:
     return tuple(learned.about["categories"]) if learned and learned.readout else model.output_ids
+
+
+def head(learned: Learned | None, model: Model) -> Head:
+    return model.head.with_last(learned.readout) if learned and learned.readout else model.head
 
 
 def task_numbers(task: Task) -> dict[str, dict]:

@@ -7,8 +7,15 @@ import plotly.graph_objects as go
 from PIL import Image, ImageOps
 
 from vizattn_core.data.edges import edges
-from vizattn_core.experiments.competition.example import CREDITS
 from vizattn_core.report import prose, style
+
+CREDITS = {
+    "cat": "Stefan van der Walt, CC0",
+    "coffee": "Rachel Michetti, courtesy of Pikolo Espresso Bar, CC0",
+    "rocket": "SpaceX, public domain",
+    "astronaut": "NASA, public domain",
+}
+
 
 if TYPE_CHECKING:
     from vizattn_core.study import Network, Study

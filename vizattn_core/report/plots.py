@@ -16,11 +16,12 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from vizattn_core.analysis import formulas, published
+from vizattn_core.analysis import formulas
 from vizattn_core.analysis.regression import property_values
 from vizattn_core.data.wordnet import category_name
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.report import style
+from vizattn_core.report import thesis as published
 
 if TYPE_CHECKING:
     from vizattn_core.sets import Categories

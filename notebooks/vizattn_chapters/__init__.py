@@ -1,0 +1,1 @@
+"""The figures, widgets, settings and recorded results of the book's chapters."""

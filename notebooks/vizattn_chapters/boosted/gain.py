@@ -1,0 +1,112 @@
+"""What ε does to the gain of Eq. 2, and the saliency that feeds it."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from vizattn_chapters.captioner import common
+from vizattn_chapters.captioner.common import LABELS, estimate, lead, lead_of, standing
+from vizattn_chapters.shared.recorded import Results
+from vizattn_core.report import prose, style, verdicts
+from vizattn_core.report.widget import Widget
+
+POWERS = {0: "1", 0.5: "√e", 1: "e", 2: "e²", 3: "e³", 4: "e⁴"}
+NO_BOOST = "no boost"
+
+
+def name(epsilon: float) -> str:
+    """ε as the supplement writes it."""
+    if math.isnan(epsilon):
+        return NO_BOOST
+    return POWERS.get(round(math.log(epsilon), 9), f"{epsilon:g}")
+
+
+def epsilons(results: Results) -> list[float]:
+    return sorted(results.table["epsilon"].dropna().unique())
+
+
+def as_grid(text: str) -> list[float]:
+    return [int(thousandths) / 1000 for thousandths in text.split()]
+
+
+def _extremes(results: Results) -> list[float]:
+    """The saliency of a dull place and of a salient one."""
+    return results.parts["quantiles"]["saliency"].quantile([0.05, 0.95]).tolist()
+
+
+def show_saliency(results: Results) -> None:
+    """Display how well the predicted maps match people's."""
+    summary, facts = results.parts["saliency"].set_index(["map", "measure"]), results.facts
+    centre = summary.loc["centre"]
+    table = [
+        [LABELS[measure], estimate(summary.loc["w_sal", measure]), estimate(row), lead(row)]
+        for measure, row in centre.iterrows()
+    ]
+    prose.say(
+        f"On the {facts['held_out_maps']:,} of {facts['maps']:,} maps that were held out, its",
+        f"correlation with the human map is **{standing(centre.loc['cc'])}** that of the centre",
+        "bias, which here is the mean of the training maps. Its lead is",
+        f"{verdicts.evidence(lead_of(centre.loc['cc']), verdicts.PLAIN)}.",
+    )
+    frame = pd.DataFrame(table, columns=["Measure", "W_sal", "Centre bias", "Lead of W_sal"])
+    prose.table(frame, "boosted_saliency", "Means over held-out maps, with 95% intervals.")
+
+
+def slider(results: Results) -> Widget:
+    """Eq. 2's gain under a slider for ε."""
+    rounded = [0.001, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1.2, 2, 4, 5.5, 12, 33]
+    steps = sorted([*rounded, *map(math.exp, POWERS)])
+    data = {
+        "steps": steps,
+        "names": [name(step) for step in steps],
+        "extremes": _extremes(results),
+        "example": as_grid(results.parts["examples"]["saliency"].iloc[0]),
+    }
+    return common.widget("gain", data)
+
+
+def distributions(results: Results) -> go.Figure:
+    """A ridge for each ε: the histogram of its gains over all places in the test images."""
+    saliency, values = results.parts["quantiles"]["saliency"].to_numpy(), epsilons(results)
+    figure = style.figure("Gain, log(W<sub>sal</sub>·I + ε)", "ε", height=110 + 48 * len(values))
+    for level, epsilon in enumerate(values):
+        gains = np.log(saliency + epsilon)
+        counts, edges = np.histogram(gains, bins=int(np.clip(np.ptp(gains) / 0.06, 1, 24)))
+        figure.add_scatter(
+            x=np.repeat(edges, 2).round(4),
+            y=level + 0.8 * np.pad(np.repeat(counts, 2), 1) / counts.max(),
+            mode="lines",
+            fill="toself",
+            fillcolor=style.translucent(style.COLORS["attention"], 0.3),
+            line={"color": style.COLORS["attention"], "width": 1.3},
+            hoverinfo="text",
+            text=f"ε = {name(epsilon)}: gains of {prose.interval(gains.min(), gains.max())}",
+        )
+    figure.add_vline(1, line={"dash": "dot", "width": 1, "color": style.COLORS["baseline"]})
+    figure.add_annotation(x=1, y=len(values), text="unchanged", showarrow=False, xanchor="left")
+    ticks = {"tickvals": list(range(len(values))), "ticktext": [name(e) for e in values]}
+    return figure.update_yaxes(**ticks, zeroline=False).update_layout(showlegend=False)
+
+
+def contrast(results: Results) -> str:
+    """How much more a salient place counts than a dull one, at each ε."""
+    dull, salient = _extremes(results)
+    gains = {name(e): (math.log(dull + e), math.log(salient + e)) for e in epsilons(results)}
+    ratios = [
+        f"{high / low:.{1 if high / low > 2 else 2}f} at ε = {label}"
+        for label, (low, high) in gains.items()
+        if low > 0
+    ]
+    flipped = [label for label, (low, high) in gains.items() if low < 0 and abs(high) < abs(low)]
+    sentences = [
+        f"Take a dull place and a salient one: the 5th and 95th percentiles of saliency, "
+        f"{prose.number(dull)} and {prose.number(salient)}.",
+        f"The ratio of their gains is {prose.listing(ratios)}." if ratios else "",
+        f"At ε = {prose.listing(flipped)} the boost runs backwards: the dull place's gain is "
+        "negative and the larger in size, so it speaks loudest."
+        if flipped
+        else "",
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,1 +1,0 @@
-"""Attention among competing objects: displays, mechanisms, and two experiments on them."""

@@ -1,1 +1,0 @@
-"""Figures, widgets and computed sentences for the book's fourth part."""

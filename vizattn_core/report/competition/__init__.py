@@ -1,1 +1,0 @@
-"""Pictures, figures and computed sentences for the chapters `competition` and `depth`."""
