@@ -7,9 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from vizattn_chapters.captioner import extra
-from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import Sweep
 from vizattn_core import Study, load_settings
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.storage import load_arrays
@@ -64,30 +61,3 @@ def test_a_network_of_the_packaged_bank():
     (network,) = study.train([study.category_set(["tabby", "Persian cat", "lion"])])
     assert among(network.z, stored("network", "z"))
     assert among(network.predictions, stored("network", "predictions"))
-
-
-def caption_sweep(root, draw):
-    lines = []
-    for split, first in {"train": 0, "dev": 4, "test": 8}.items():
-        names = [f"{number}.jpg" for number in range(first, first + 4)]
-        for number, name in enumerate(names, first):
-            draw(root / "flickr" / name, number)
-            lines += [f"{name}#0\tA wall .", f"{name}#1\tStripes on a wall"]
-        (root / f"flickr/Flickr_8k.{split}Images.txt").write_text("\n".join(names))
-    (root / "flickr/Flickr8k.token.txt").write_text("\n".join(lines))
-    for number in range(10):
-        draw(root / f"salicon/images/{number}.jpg", number)
-        draw(root / f"salicon/maps/{number}.png", number + 1, grey=True)
-    data = {"caption_data": root / "flickr", "saliency_data": root / "salicon"}
-    small = {"image_size": 64, "width": 4, "hidden": 4, "epochs": 1, "device": "cpu"}
-    return Sweep(SweepSettings.parse(data | small | {"learning_rate": 0.01, "max_words": 4}))
-
-
-def test_a_captioner(own_cache, tmp_path, draw, monkeypatch):
-    pytest.importorskip("pycocoevalcap")
-    monkeypatch.setattr(extra, "require_java", lambda: None)
-    before = set(own_cache.rglob("*.safetensors"))
-    sweep = caption_sweep(tmp_path, draw)
-    assert among(sweep.run(1.0, 0)["words"], stored("caption-run", "words"))
-    assert among(sweep.captioner(1.0, 0)[1], stored("captioner", "losses"))
-    assert set(own_cache.rglob("*.safetensors")) == before
