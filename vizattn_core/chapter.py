@@ -14,13 +14,13 @@ from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.ledger import write_files
 from vizattn_core.notebook import refuse_anothers_name
 from vizattn_core.records import read_record, record_text, write_record
-from vizattn_core.settings import Settings, StrictModel
-from vizattn_core.settings.loading import load_as, read_profile
+from vizattn_core.settings import Parameters, Settings
+from vizattn_core.settings.loading import command_for, load_as, read_profile
 from vizattn_core.settings.notebooks import assigned_names
 from vizattn_core.stamps import versions
 from vizattn_core.tables import to_csv
 
-__all__ = ["LAST_RUN", "PAPERMILL_HEADER", "Chapter", "read_record", "write_record"]
+__all__ = ["LAST_RUN", "PAPERMILL_HEADER", "Chapter", "Parameters", "read_record", "write_record"]
 
 LAST_RUN = ".vizattn/last_run.json"  # within OUT: how many chapters ran, and in how long
 PAPERMILL_HEADER = "# Parameters\n"
@@ -30,12 +30,13 @@ class Chapter:
     """Reads a notebook's parameters from its `globals()`, and writes its results to OUT/results."""
 
     def __init__(
-        self, name: str, namespace: MutableMapping[str, Any], model: type[StrictModel] = Settings
+        self, name: str, namespace: MutableMapping[str, Any], model: type[Parameters] = Settings
     ) -> None:
         refuse_anothers_name(name, namespace)
         self.name = name
         self._started = time.monotonic()
         self.settings: Any = _read_parameters(namespace, model)
+        self._profile = namespace.get("profile")
         self.results = Path(str(namespace.get("out") or ".")).expanduser() / "results"
         self._record: dict[str, Any] = {
             "settings": self.settings.model_dump(mode="json"),
@@ -45,6 +46,18 @@ class Chapter:
             from vizattn_core.study import Study
 
             self._record["precision"] = Study(self.settings).precision
+
+    @property
+    def command(self) -> str:
+        """The ``vizattn run`` command that repeats this chapter, with DIR for your folders."""
+        return command_for(self.settings, self._profile, "--only", self.name)
+
+    @property
+    def machine(self) -> str:
+        """The hardware on which this chapter runs."""
+        from vizattn_core.timing import machine  # it imports torch
+
+        return machine(getattr(self.settings, "device", "cpu"))
 
     def save(self, table: pd.DataFrame, part: str | None = None) -> None:
         """Write NAME.csv, or NAME_part.csv."""
@@ -64,7 +77,7 @@ class Chapter:
         write_files(self.results, {f"{self.name}.json": record_text(self.name, self._record)})
 
 
-def _read_parameters(namespace: MutableMapping[str, Any], model: type[StrictModel]) -> StrictModel:
+def _read_parameters(namespace: MutableMapping[str, Any], model: type[Parameters]) -> Parameters:
     """The chapter's settings. Its other parameters are set in `namespace`, from the profile."""
     fields = {*model.model_fields, *model.parameters()}
     settings = {*fields, *Settings.model_fields, "out"}

@@ -2,6 +2,8 @@
 
 from vizattn_core.settings.loading import load_settings, profile_names
 from vizattn_core.settings.schema import Settings
-from vizattn_core.settings.strict import StrictModel
+from vizattn_core.settings.strict import Parameters
 
-__all__ = ["Settings", "StrictModel", "load_settings", "profile_names"]
+__all__ = ["Parameters", "Settings", "load_settings", "profile_names"]
+
+StrictModel = Parameters

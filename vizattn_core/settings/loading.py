@@ -11,13 +11,13 @@ from vizattn_core import limits
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings.notebooks import chapter_parameters
 from vizattn_core.settings.schema import Settings
-from vizattn_core.settings.strict import StrictModel, accepts, split_list
+from vizattn_core.settings.strict import Parameters, accepts, split_list
 from vizattn_core.storage import check_version
 
 PROFILES = Path(__file__).parent / "profiles"
 DEFAULT_PROFILE = "sample"
 DECIDED_BY_BANK = ("data", "train_images", "backbone", "layer", "image_size", "preprocessing")
-Model = TypeVar("Model", bound=StrictModel)
+Model = TypeVar("Model", bound=Parameters)
 
 
 def profile_names() -> list[str]:
@@ -52,7 +52,7 @@ def load_as(
 
 
 def read_profile(
-    profile: str | Path | None, model: type[StrictModel] = Settings, declared: Collection[str] = ()
+    profile: str | Path | None, model: type[Parameters] = Settings, declared: Collection[str] = ()
 ) -> dict[str, Any]:
     """All that a profile holds: the study's settings, and any chapter's own parameters."""
     path, fields = _find(profile), Settings.parameters() | model.parameters()
@@ -119,14 +119,19 @@ def _beside(profile: Path, value: Any, annotation: Any) -> Any:
     return value
 
 
-def run_command(settings: Settings, *options: str) -> str:
+def command_for(settings: Parameters, profile: str | Path | None, *options: str) -> str:
     """The command that gives these settings: what departs from the profile, with folders as DIR."""
-    built_in = settings.profile in profile_names()
-    usual = load_as(type(settings), settings.profile, {}) if built_in else settings
-    words = ["--profile", settings.profile if built_in else f"DIR/{settings.profile}.yml", *options]
-    for name, value in settings:
-        if value != getattr(usual, name) or (name == "data" and value):
+    usual = load_as(type(settings), profile, {})
+    path = _find(profile)
+    words = ["--profile", path.stem if path.parent == PROFILES else f"DIR/{path.name}", *options]
+    for field, value in settings:
+        if value != getattr(usual, field):
+            name = settings.own_names.get(field, field)
             typed = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
             words += ["--data"] if name == "data" else ["-p", name]
             words.append(f"DIR/{value.name}" if isinstance(value, Path) else typed)
     return shlex.join(["vizattn", "run", *words])
+
+
+def run_command(settings: Settings, *options: str) -> str:
+    return command_for(settings, settings.profile, *options)

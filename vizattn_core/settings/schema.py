@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from vizattn_core import limits
-from vizattn_core.settings.strict import StrictModel
+from vizattn_core.settings.strict import Parameters
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Accuracy = Annotated[float, Field(ge=0, le=1)]
@@ -49,7 +49,7 @@ DEFAULT_BACKBONE = "resnet18.a1_in1k"
 THESIS_CHAPTERS = ("semantic", "difficulty", "size", "similarity", "tsne", "summary")
 
 
-class Settings(StrictModel):
+class Settings(Parameters):
     """One study, validated and frozen. Make it with ``load_settings``.
 
     Its defaults are the thesis's, except for the model. The manual's page *Settings*

@@ -25,8 +25,12 @@ def split_list(typed: str) -> list[str]:
     return [item.strip().strip("'\"") for item in items if item.strip()]
 
 
-class StrictModel(BaseModel):
-    """Frozen settings that read papermill's strings and refuse unknown names."""
+class Parameters(BaseModel):
+    """The base class for the parameters of a chapter that runs no study.
+
+    It is a frozen pydantic model that reads values as people type them, and refuses unknown names.
+    A chapter that adds parameters to a study's extends ``Settings``, which is one of these.
+    """
 
     model_config = ConfigDict(
         frozen=True,

@@ -1,16 +1,18 @@
-"""Results that take too long to compute for every build, in this folder as a run wrote them.
+"""Results that take too long to compute for every build. They lie in NAME/recorded.
 
-`python -m vizattn_chapters.shared.keep NAME OUT/results [MINUTES]` makes a run's chapter NAME the recorded
-one. MINUTES is how long the whole run took, which a run that was resumed cannot know.
+`python -m vizattn_chapters.shared.recorded NAME OUT/results [MINUTES]` makes a run's chapter NAME
+the recorded one. MINUTES is how long the whole run took, which a resumed run cannot know.
 """
 
+import shutil
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from vizattn_core.chapter import Chapter, read_record
+from vizattn_core.chapter import Chapter, read_record, write_record
 
 
 def folder_of(chapter: str) -> Path:
@@ -55,8 +57,29 @@ class Results:
         )
 
     def save(self, chapter: Chapter) -> None:
-        """Write them to the chapter's results."""
+        """Write them to the chapter's results, with the command and machine that made them."""
         chapter.save(self.table)
         for part, table in self.parts.items():
             chapter.save(table, part)
-        chapter.record(facts=self.facts, parts=list(self.parts), recorded=self.recorded)
+        origin = {} if self.recorded else {"command": chapter.command, "machine": chapter.machine}
+        chapter.record(facts=origin | self.facts, parts=list(self.parts), recorded=self.recorded)
+
+
+def keep(name: str, folder: Path, minutes: str = "") -> None:
+    """Make the chapter's results in `folder` its recorded ones."""
+    results = Results.read(name, folder)
+    settings = dict(results.settings or {})
+    for key, value in settings.items():
+        if isinstance(value, str) and Path(value).is_absolute():
+            settings[key] = (
+                f"DIR/{Path(value).name}"  # or it would give away this machine's folders
+            )
+    facts = results.facts | ({"minutes": float(minutes)} if minutes else {})
+    record = {"facts": facts, "settings": settings, "recorded": results.recorded}
+    write_record(folder_of(name) / f"{name}.json", record)
+    for stem in [name, *(f"{name}_{part}" for part in results.parts)]:
+        shutil.copyfile(folder / f"{stem}.csv", folder_of(name) / f"{stem}.csv")
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1], Path(sys.argv[2]), *sys.argv[3:])

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from vizattn_core import limits
-from vizattn_core.settings.schema import Settings
+from vizattn_core import Settings
 
+MOST_SETS = 5_000
 Intensity = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -32,13 +32,13 @@ class IntensitySettings(ResamplingSettings):
 class JointSettings(ResamplingSettings):
     """The parameters of the chapter `joint`."""
 
-    joint_sets: Annotated[int, Field(ge=40, le=limits.SETS)] = 240  # in both halves together
+    joint_sets: Annotated[int, Field(ge=40, le=MOST_SETS)] = 240  # in both halves together
 
 
 class HierarchySettings(ResamplingSettings):
     """The parameters of the chapter `hierarchy`."""
 
-    concepts: Annotated[int, Field(ge=1, le=limits.SETS)] = 100  # at most, largest first
+    concepts: Annotated[int, Field(ge=1, le=MOST_SETS)] = 100  # at most, largest first
 
 
 class GeneralisationSettings(Settings):
@@ -50,4 +50,4 @@ class GeneralisationSettings(Settings):
 class Vgg16Settings(ResamplingSettings):
     """The parameters of the chapter `vgg16`."""
 
-    control_sets: Annotated[int, Field(ge=3, le=limits.SETS)] = 24
+    control_sets: Annotated[int, Field(ge=3, le=MOST_SETS)] = 24
