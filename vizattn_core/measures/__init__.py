@@ -12,15 +12,21 @@ A trial is *missed* if it has no answer, or if the table's column ``missed`` say
 counts those in its own column ``missed``, and ``trials`` includes them.
 """
 
+from vizattn_core.analysis.resampling import Estimate
+from vizattn_core.analysis.scores import Scores
 from vizattn_core.measures.consistency import agreement, error_consistency
 from vizattn_core.measures.correctness import accuracy
 from vizattn_core.measures.sensitivity import detection, share_beaten, signal_detection
+from vizattn_core.measures.study_scores import scores
 
 __all__ = [
+    "Estimate",
+    "Scores",
     "accuracy",
     "agreement",
     "detection",
     "error_consistency",
+    "scores",
     "share_beaten",
     "signal_detection",
 ]
