@@ -16,12 +16,15 @@ from vizattn_core.engine.activations import Activations
 from vizattn_core.engine.attention import Channel
 from vizattn_core.engine.fit import Job, fit
 from vizattn_core.engine.model import AttentionNetwork
+from vizattn_core.engine.recipe import Recipe
 from vizattn_core.engine.tasks import Classify
 from vizattn_core.engine.trials import EncodedTrials
 from vizattn_core.report.sphinx.downloads import write_twin
 from vizattn_core.storage import load_arrays
 
 pytestmark = pytest.mark.book
+
+RECIPE = {"batch_size": 5, "learning_rate": 0.05, "max_epochs": 6}
 
 
 @pytest.fixture
@@ -69,7 +72,7 @@ def test_the_page_trains_what_the_package_does(visit, built, finished, download)
     table = pd.read_csv(download(page.get_by_label("Download playground.csv")), index_col=0)
     expected = [row.base_in, row.base_out, row.attn_in, row.attn_out, restriction, 0]
     assert table.to_numpy().ravel() == pytest.approx(expected, abs=3e-4)
-    assert page.get_by_text("No image is left out").count() == 1
+    assert page.get_by_text("22,000 of the run's 22,000 images").count() == 1
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.reload()
@@ -134,10 +137,10 @@ def own_form(make_study, make_photos, tmp_path, monkeypatch):
 
 def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, monkeypatch):
     study, _ = own_form()
-    channels = study.frozen.head.last.in_features
+    channels = study.observer().head.last.in_features
     fixed = 4 * (3 * channels + 3 + 16 * channels)
     monkeypatch.setattr(reduced, "MAX_BYTES", fixed + 3 * 12 * (channels // 2 + 5))
-    study, form = own_form(batch_size=5, learning_rate=0.05, max_epochs=6)
+    study, form = own_form(**RECIPE)
     write_twin(tmp_path / "results" / PAGE_FILE, tmp_path)
     path = tmp_path / "page.html"
     path.write_text(f"<script>{get_plotlyjs()}</script>{form}", "utf-8-sig")
@@ -149,8 +152,7 @@ def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, 
         "Clear",
         "Select all",
     ]
-    for words in ("18 of 39 training, 3 of 3 validation and 15 of 18 test", "rounded to four bits"):
-        assert words in page.locator(".va-widget").inner_text()
+    assert "36 of the run's 60 images" in page.locator(".va-widget").inner_text()
 
     arrays = load_arrays(tmp_path / "results" / PAGE_FILE, "page").arrays
     codes, labels = (
@@ -159,13 +161,8 @@ def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, 
     )
     codes = np.stack([codes >> 4, codes & 15], -1).reshape(len(codes), -1)
     h = arrays["levels"][np.arange(channels), codes]
-    whole = study.frozen.train_images
-    real = (
-        whole.h(torch.arange(len(whole.labels)))
-        .reshape(len(whole.labels), -1, channels)
-        .mean(1)
-        .numpy()
-    )
+    seen = study.photo_trials().query("split != 'test'")
+    real = study.observer().activations(seen, None, pooled=True).reshape(-1, channels)
     # Each image is one of the study's own, to within half of the widest step.
     assert (abs(h[:, None] - real) <= real.max(0) / 14).all(-1).any(-1).all()
 
@@ -176,9 +173,10 @@ def test_reduced_data_in_small_batches(own_form, open_file, finished, tmp_path, 
         np.arange(len(h)),
         {"target": labels.astype(int)},
     )
-    network = AttentionNetwork([Channel((1, channels))], study.frozen.head)
+    network = AttentionNetwork([Channel((1, channels))], study.observer().head)
     parts = trials.only(rows[rows < 18]), trials.only(rows[rows >= 18])
-    trained = fit(Job(network, Classify(), *parts, study.recipe))
+    recipe = Recipe(**RECIPE, patience=study.settings.patience)
+    trained = fit(Job(network, Classify(), *parts, recipe))
     assert np.ptp(trained.z) > 0.1
     for name in ("loss", "val_loss", "z"):
         assert shown[name] == pytest.approx(getattr(trained, name), abs=2e-3), name

@@ -10,12 +10,10 @@ import pandas as pd
 
 from vizattn_chapters.playground.choices import branches, labels, placement
 from vizattn_chapters.playground.page import page_form
+from vizattn_core import Network, Study, VizattnError
 from vizattn_core.chapter import Chapter
-from vizattn_core.data.names import plain
-from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.report import prose, style
 from vizattn_core.report.widget import Widget
-from vizattn_core.study import Network, Study
 
 HERE = Path(__file__).parent
 
@@ -33,11 +31,11 @@ class Playground(widgets.VBox):
     ) -> None:
         self.study, self.studied, self.trained = study, studied, study.table([])
         self._page = {"text/html": page_form(study, studied, chapter)} if chapter else {}
-        study.warm_up()  # now, and not at the first press
         categories, settings = study.categories, study.settings
         self._labels = labels(categories)
+        self._drawn = 0.0
         look = {"style": {"description_width": "7.5em"}, "layout": {"width": "19em"}}
-        names = sorted(self._labels.values(), key=str.casefold)
+        names = sorted(self._labels, key=str.casefold)
         # Only a finished name counts, or "bee" would be added on the way to "beer bottle".
         self.name = widgets.Combobox(
             description="Add category", options=names, continuous_update=False, **look
@@ -65,7 +63,9 @@ class Playground(widgets.VBox):
         self.branch.observe(self._take_branch, "value")
         self.button.on_click(self.train)
         self.select_all.on_click(lambda _: self._add(names))
-        pickers = [self.name, *[self.branch] * categories.in_wordnet, self.select_all]
+        pickers = [self.name, self.branch, self.select_all]
+        if not categories.in_wordnet:
+            pickers.remove(self.branch)
         rows = [pickers, [self.members], self.hyperparameters.values(), [self.button, self.status]]
         boxes = [widgets.HBox(list(row), layout={"flex_flow": "row wrap"}) for row in rows]
         super().__init__([*boxes, self._loss, self._placement])
@@ -75,7 +75,8 @@ class Playground(widgets.VBox):
 
     def train(self, _: object = None) -> None:
         """Train on the chosen categories, or say what is wrong with the choice."""
-        self.button.disabled, self.status.value, self._drawn = True, "Training…", 0.0
+        self.button.disabled = True
+        self.status.value = "Training…"
         try:
             self.status.value = prose.plain(self._train())
         except VizattnError as error:
@@ -91,7 +92,7 @@ class Playground(widgets.VBox):
     def _train(self) -> str:
         changes = {key: control.value for key, control in self.hyperparameters.items()}
         study = self.study.with_settings(**changes)
-        ids = [id for id, label in self._labels.items() if label in self.members.value]
+        ids = [study.categories.ids[self._labels.index(label)] for label in self.members.value]
         chosen = study.category_set(ids, name=f"yours-{len(self.trained) + 1}")
         (network,) = study.train([chosen], on_epoch=self._follow)
         table = study.table([network])
@@ -100,10 +101,9 @@ class Playground(widgets.VBox):
         self._placement.set_data(self._placement_data())
         row = table.iloc[0]
         return (
-            f"{chosen.name}: in-set accuracy {prose.number(row.base_in, 3)} →"
-            f" {prose.number(row.attn_in, 3)}, out-of-set {prose.number(row.base_out, 3)} →"
-            f" {prose.number(row.attn_out, 3)}, after {prose.count(row.epochs, 'epoch')}"
-            f"{', which is the cap' * (network.epochs >= study.settings.max_epochs)}."
+            f"{chosen.name}: in-set accuracy {row.base_in:.3f} → {row.attn_in:.3f}, out-of-set"
+            f" {prose.number(row.base_out, 3)} → {prose.number(row.attn_out, 3)}, after"
+            f" {row.epochs} of at most {study.settings.max_epochs} epochs."
         )
 
     def _follow(self, loss: list[float], val_loss: list[float]) -> None:
@@ -115,16 +115,19 @@ class Playground(widgets.VBox):
         self.members.value = list(dict.fromkeys([*self.members.value, *names]))
 
     def _add_name(self, change: dict[str, str]) -> None:
-        typed, names = plain(change["new"]), self._labels.values()
-        if found := [name for name in names if plain(name) == typed]:
-            self._add(found)
+        if not (typed := change["new"].strip()):
+            return
+        try:
+            if typed not in self._labels:  # the study knows ids, synonyms and any letter case
+                typed = self._labels[self.study.category_set([typed]).members[0]]
+        except VizattnError as error:
+            self.status.value = prose.plain(error)
+        else:
+            self._add([typed])
             self.name.value = ""
-        elif typed:
-            hint = did_you_mean(change["new"], names, 1)
-            self.status.value = prose.plain(f"There is no category {change['new']!r}.{hint}")
 
-    def _take_branch(self, change: dict[str, list[str]]) -> None:
-        self._add(self._labels[id] for id in change["new"])
+    def _take_branch(self, change: dict[str, list[int]]) -> None:
+        self._add(self._labels[index] for index in change["new"])
         self.branch.index = 0
 
     def _placement_data(self) -> dict[str, object]:

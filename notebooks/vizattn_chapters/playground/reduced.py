@@ -1,104 +1,72 @@
 """A study's features and read-out, reduced until a web page can carry them and train on them."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
-from vizattn_core.data.bank import LEVELS
-from vizattn_core.errors import NotApplicableError
-from vizattn_core.storage import Arrays
-from vizattn_core.study.study import Study
+from vizattn_core import NotApplicableError, Study
 
 MAX_BYTES = 7_000_000  # under 10 MB as base64
 MAX_WEIGHTS = 2**19  # of the read-out; ResNet-18 has 512,000 for all of ImageNet
 FEWEST_IMAGES = 10  # of a category
 LABEL_BYTES = 5  # an image's label, and whether the baseline is right
+LEVELS = 15  # the largest code in four bits
+SPLITS = {"train": "train", "val": "validation", "test": "test"}  # with their names in the file
 
 
-@dataclass(frozen=True)
-class Reduced:
-    """`arrays` is laid out in docs/formats.md. Counts are of train, validation and test images."""
+def reduce_study(study: Study) -> tuple[dict[str, np.ndarray], str]:
+    """The arrays that docs/formats.md lays out, and how many of the study's images they hold.
 
-    arrays: Arrays
-    kept: dict[str, int]
-    whole: dict[str, int]
-    rounded: bool  # false for a packed bank, which has four bits already
-
-
-def reduce_study(study: Study) -> Reduced:
-    """Raises NotApplicableError, with the reason, for a study that a page cannot train."""
-    weight, bias = _read_out(study)
-    channels, selection, frozen = weight.shape[1], study.selection, study.frozen
-    splits = {
-        "train": (frozen.train_images, selection.train_labels, ~selection.validation),
-        "validation": (frozen.train_images, selection.train_labels, selection.validation),
-        "test": (frozen.test_images, selection.test_labels, np.ones_like(selection.test_labels)),
-    }
-    whole = {name: np.flatnonzero(used) for name, (_, _, used) in splits.items()}
-    fixed = weight.nbytes + bias.nbytes + 4 * channels * (LEVELS + 1)
-    room = (MAX_BYTES - fixed) // ((channels + 1) // 2 + LABEL_BYTES)
-    rows = dict(whole)
-    if sum(map(len, whole.values())) > room:
-        for name, count in _shares(room // len(study.categories)).items():
-            rows[name] = _first(whole[name], splits[name][1], count)
-
-    h = {name: _features(splits[name][0], some, channels) for name, some in rows.items()}
-    seen = np.concatenate([h["train"], h["validation"]])
-    low = np.minimum(seen.min(0), 0)
-    span = np.maximum(seen.max(0) - low, 1e-6)
-    # As in a packed bank, steps are even in √h, since most activations are small.
-    levels = low + (np.arange(LEVELS + 1, dtype=np.float32)[:, None] / LEVELS) ** 2 * span
-    arrays, rounded = {"weight": weight.T, "bias": bias, "levels": levels.T}, False
-    for name, values in h.items():
-        codes = np.rint(np.sqrt(np.clip((values - low) / span, 0, 1)) * LEVELS).astype(np.uint8)
-        labels, decoded = splits[name][1][rows[name]], np.take_along_axis(levels, codes, 0)
-        rounded |= not np.allclose(decoded, values, atol=1e-5)
-        codes = np.pad(codes, [(0, 0), (0, channels % 2)])
-        arrays[f"{name}_codes"] = codes[:, 0::2] << 4 | codes[:, 1::2]
-        arrays[f"{name}_labels"] = labels.astype(np.int32)
-        if name == "test":
-            right = (decoded @ weight.T + bias).argmax(1) == labels
-            arrays["baseline_right"] = right.astype(np.uint8)
-    kept, total = ({name: len(some) for name, some in one.items()} for one in (rows, whole))
-    return Reduced(arrays, kept, total, rounded)
-
-
-def _read_out(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    if study.attention != "channel" or not study.source.mechanism.is_built_in:
+    Raises NotApplicableError, with the reason, for a study that a page cannot train.
+    """
+    if study.mechanism != "channel":
         raise NotApplicableError("This run's attention is not one weight a channel.")
-    head = study.frozen.head
-    if not head.pools:
+    observer = study.observer()
+    if not observer.averages:
         raise NotApplicableError("This run's head is more than an average and one linear layer.")
-    if (count := head.last.weight.numel()) > MAX_WEIGHTS:
+    last = observer.head.get_submodule("last").state_dict()
+    weight = last["weight"].float().cpu().numpy().T  # (channels, outputs)
+    bias = last["bias"].float().cpu().numpy()
+    if weight.size > MAX_WEIGHTS:
         raise NotApplicableError(
-            f"This run's head is too large: it has {count:,} weights, and a page can manage"
+            f"This run's head is too large: it has {weight.size:,} weights, and a page can manage"
             f" {MAX_WEIGHTS:,}."
         )
-    return head.last.weight.float().cpu().numpy(), head.last.bias.float().cpu().numpy()
+
+    channels = len(weight)
+    fixed = weight.nbytes + bias.nbytes + 4 * channels * (LEVELS + 1)
+    room = (MAX_BYTES - fixed) // ((channels + 1) // 2 + LABEL_BYTES)
+    photos = kept = study.photo_trials()
+    if len(photos) > room:
+        kept = photos[_first_of_each(photos.table, room // len(study.categories))]
+    h = observer.activations(kept, None, pooled=True).reshape(len(kept), channels)
+    labels = pd.Index(study.categories.ids).get_indexer(kept.table.target).astype(np.int32)
+
+    tested = kept.splits == "test"
+    low = np.minimum(h[~tested].min(0), 0)
+    span = np.maximum(h[~tested].max(0) - low, 1e-6)
+    # As in a packed bank, steps are even in √h, since most activations are small.
+    levels = low + (np.arange(LEVELS + 1, dtype=np.float32)[:, None] / LEVELS) ** 2 * span
+    codes = np.rint(np.sqrt(np.clip((h - low) / span, 0, 1)) * LEVELS).astype(np.uint8)
+    decoded = np.take_along_axis(levels, codes[tested], 0)
+    right = (decoded @ weight + bias).argmax(1) == labels[tested]
+    codes = np.pad(codes, [(0, 0), (0, channels % 2)])
+    packed = codes[:, 0::2] << 4 | codes[:, 1::2]
+
+    arrays = {"weight": weight, "bias": bias, "levels": levels.T}
+    arrays["baseline_right"] = right.astype(np.uint8)
+    for split, name in SPLITS.items():
+        arrays[f"{name}_codes"] = packed[kept.splits == split]
+        arrays[f"{name}_labels"] = labels[kept.splits == split]
+    return arrays, f"{len(kept):,} of the run's {len(photos):,} images"
 
 
-def _shares(images: int) -> dict[str, int]:
-    """How a category's images are divided, where not all fit."""
+def _first_of_each(photos: pd.DataFrame, images: int) -> pd.Series:
+    """True for so many images of each category: half to train, and a tenth to validate."""
     if images < FEWEST_IMAGES:
         raise NotApplicableError(
             f"This run's features are too large: a page has room for under {FEWEST_IMAGES} images"
             " of each category."
         )
-    train, validation = images // 2, images // 10
-    return {"train": train, "validation": validation, "test": images - train - validation}
-
-
-def _first(rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` of the rows in each category."""
-    firsts = [rows[labels[rows] == label][:count] for label in range(labels.max() + 1)]
-    return np.sort(np.concatenate(firsts))
-
-
-def _features(images: Any, rows: np.ndarray, channels: int) -> np.ndarray:  # (rows, channels)
-    """The mean of h over its positions, which is all that such a head sees."""
-    means = np.empty((len(rows), channels), np.float32)
-    for start in range(0, len(rows), 256):
-        h = images.h(images.rows(rows[start : start + 256])).float().cpu().numpy()
-        means[start : start + 256] = h.reshape(len(h), -1, channels).mean(1)
-    return means
+    most = {"train": images // 2, "val": images // 10}
+    most["test"] = images - sum(most.values())
+    return photos.groupby(["split", "target"]).cumcount() < photos.split.map(most)
