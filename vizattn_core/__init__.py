@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vizattn_core import measures, stimuli
-    from vizattn_core.analysis.regression import Regression, regress
     from vizattn_core.data.bank import Bank, open_bank
     from vizattn_core.engine.attention import Attention
     from vizattn_core.engine.places import region
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from vizattn_core.engine.tasks import Classify, Detect, Task
     from vizattn_core.errors import NotApplicableError, VizattnError
     from vizattn_core.fingerprint import stored
+    from vizattn_core.measures.regression import Regression, regress
     from vizattn_core.observer import Observer, fit_together
     from vizattn_core.observer.inspection import change_map, channel_examples, overlay
     from vizattn_core.report.methods import methods
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from vizattn_core.trials import Trials
 
 _HOMES = {
-    "analysis.regression": "Regression regress",
+    "measures.regression": "Regression regress",
     "data.bank": "Bank open_bank",
     "engine.attention": "Attention",
     "engine.places": "region",

@@ -10,23 +10,30 @@ so that showing one display again earns no precision. Without those columns, or 
 
 A trial is *missed* if it has no answer, or if the table's column ``missed`` says so. Every measure
 counts those in its own column ``missed``, and ``trials`` includes them.
+
+The other calls give an ``Estimate``, which is a number with its 95% interval. ``mean`` is for
+independent values, ``Scores`` is for category sets that overlap, and a ``Fit`` is for a formula.
 """
 
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.analysis.scores import Scores
 from vizattn_core.measures.consistency import agreement, error_consistency
 from vizattn_core.measures.correctness import accuracy
+from vizattn_core.measures.estimates import Estimate, bootstrap, mean, tabulate
+from vizattn_core.measures.fits import Fit
 from vizattn_core.measures.sensitivity import detection, share_beaten, signal_detection
-from vizattn_core.measures.study_scores import scores
+from vizattn_core.measures.set_scores import Scores, scores
 
 __all__ = [
     "Estimate",
+    "Fit",
     "Scores",
     "accuracy",
     "agreement",
+    "bootstrap",
     "detection",
     "error_consistency",
+    "mean",
     "scores",
     "share_beaten",
     "signal_detection",
+    "tabulate",
 ]

@@ -16,10 +16,9 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from vizattn_core.analysis import formulas
-from vizattn_core.analysis.regression import property_values
 from vizattn_core.data.wordnet import category_name
 from vizattn_core.errors import VizattnError, did_you_mean
+from vizattn_core.measures.fits import Fit, along
 from vizattn_core.report import style
 from vizattn_core.report import thesis as published
 
@@ -111,7 +110,7 @@ def panels(table: pd.DataFrame, by: str, **arguments: Any) -> list[go.Figure]:
 
 
 def fitted(
-    fit: formulas.Fit,
+    fit: Any,
     x: str,
     color: str | None = None,
     thesis: pd.DataFrame | None = None,
@@ -121,11 +120,10 @@ def fitted(
 
     The line is the mean prediction as all the sets are given each value of `x` in turn.
     """
-    outcome = fit.model.endog_names
-    rows = formulas.fitted_rows(fit).assign(**{outcome: fit.model.endog})
-    _columns(rows, x)
-    figure = with_line(rows, x, outcome, formulas.curve(fit, x), thesis, height)
-    return _color_by(figure, rows, color)
+    fit = Fit.of(fit)
+    _columns(fit.rows, x)
+    figure = with_line(fit.rows, x, fit.outcome, fit.curve(x, 40).dropna(), thesis, height)
+    return _color_by(figure, fit.rows, color)
 
 
 def bars(table: pd.DataFrame, x: Columns, thesis: pd.DataFrame | None = None) -> go.Figure:
@@ -234,7 +232,7 @@ def with_line(
         span, printed = pd.DataFrame({x: published.SPANS[x]}), published.TABLE_3.loc[x]
         figure.add_scatter(
             x=list(span[x]),
-            y=list(printed.intercept + printed.slope * property_values(span, x)),
+            y=list(printed.intercept + printed.slope * along(span, x)),
             mode="lines",
             name="thesis, as printed",
             line={"color": style.COLORS["thesis"], "dash": "dash"},
@@ -296,7 +294,7 @@ def _color_key(table: pd.DataFrame, column: str) -> dict[str, Any]:
         raise VizattnError(f"color needs a column of numbers, and {column!r} is not one.")
     title = "log₂ size" if column == "size" else style.label(column)
     return {
-        "color": np.nan_to_num(property_values(table, column).astype(float)).tolist(),
+        "color": np.nan_to_num(along(table, column)).tolist(),
         "colorscale": style.SEQUENTIAL,
         "colorbar": {"title": {"text": title, "side": "right", "font": {"size": 13}}}
         | style.COLORBAR,

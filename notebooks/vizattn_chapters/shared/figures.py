@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_chapters.shared import estimates
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.analysis.scores import Fit
-from vizattn_core.report import plots, style, verdicts
+from vizattn_core.data.wordnet import category_name
+from vizattn_core.measures import Estimate, Fit
+from vizattn_core.report import prose, style, verdicts
 
-TITLES = plots.TITLES | {
+AXES = {"difficulty": "Difficulty", "size": "Size (categories)", "similarity": "Visual similarity"}
+GAIN = "Gain in in-set accuracy"
+TITLES = AXES | {
+    "delta_in": GAIN,
+    "delta_out": "Change in out-of-set accuracy",
     "restriction": "Gain from only restricting the answers",
     "left": "Left for attention",
     "share": "Share of errors removed",
@@ -25,7 +28,38 @@ TITLES = plots.TITLES | {
 
 
 def title(column: str) -> str:
-    return TITLES.get(column, style.label(estimates.capital(estimates.name(column))))
+    return TITLES.get(column, style.label(column.replace("_", " ").capitalize()))
+
+
+def hover_texts(table: pd.DataFrame, limit: int = 24) -> list[str]:
+    """For each row of a results table, its set's name and its first members."""
+    texts = []
+    for number, row in zip(table.index, table.to_dict("records"), strict=True):
+        members = [category_name(one) for one in row.get("categories", "").split()]
+        name = style.label(row.get("set", number))
+        texts.append(f"<b>{name}</b><br>{style.hover_list(members, limit)}")
+    return texts
+
+
+def property_figure(name: str, y: str, heading: str = "", **layout: Any) -> go.Figure:
+    """An empty figure with a column along x, where each doubling of size is one step."""
+    figure = style.figure(title(name), y, layout.pop("title", heading), **layout)
+    return figure.update_xaxes(type="log", dtick=np.log10(2)) if name == "size" else figure
+
+
+def add_points(
+    figure: go.Figure, x: Any, y: Any, hover: Any, meaning: str, name: str = ""
+) -> go.Figure:
+    """Markers in the colour and shape that `meaning` has throughout the book."""
+    return figure.add_scatter(
+        x=list(x),
+        y=list(y),
+        text=list(hover),
+        mode="markers",
+        name=name or meaning,
+        marker=style.marker(meaning),
+        hovertemplate="%{text}<br>(%{x:.3~f}, %{y:.3f})<extra></extra>",
+    )
 
 
 def fitted(
@@ -33,7 +67,7 @@ def fitted(
 ) -> go.Figure:
     """The fit's sets, line and 95% band against `x`. `beside` is a second fit, drawn dashed."""
     meaning = meaning or (x if x in style.COLORS else "attention")
-    figure = _axes(x, fit.outcome, showlegend=beside is not None, **layout)
+    figure = property_figure(x, title(fit.outcome), showlegend=beside is not None, **layout)
     figure.update_yaxes(rangemode="tozero")
     names = ["", ""]
     if beside is not None and beside.outcome != fit.outcome:
@@ -42,21 +76,22 @@ def fitted(
         add_line(figure, *_line(beside.curve(x), x), "baseline", dash="dash")
     elif beside is not None:
         for one, color, dash in ((fit, meaning, "solid"), (beside, "baseline", "dash")):
-            held = estimates.held_fixed(one, x).removeprefix("with ").removesuffix(", ")
-            add_line(figure, *_line(one.curve(x), x), color, held or "alone", dash)
+            others = prose.listing(column for column in one.columns if column != x)
+            name = f"{others} held fixed" if others else "alone"
+            add_line(figure, *_line(one.curve(x), x), color, name, dash)
     add_band(figure, fit.curve(x), x, meaning)
     return _add_sets(figure, fit, x, meaning, names[0])
 
 
 def against(table: pd.DataFrame, x: str, y: str, by: str, height: int = 420) -> go.Figure:
     """A point a set, in a colour for each value of the column `by`, and the line where y = x."""
-    figure, ends = _axes(x, y, height=height), table[[x, y]].agg(["min", "max"]).to_numpy()
-    ends = [ends.min(), ends.max()]
+    figure = property_figure(x, title(y), height=height)
+    ends = [table[[x, y]].min(axis=None), table[[x, y]].max(axis=None)]
     add_line(figure, ends, ends, "baseline", dash="dash")
     for number, (key, rows) in enumerate(table.groupby(by, sort=False)):
         meaning = str(key) if key in style.COLORS else "attention"
-        hover = plots.hover_texts(rows)
-        plots.add_points(figure, rows[x], rows[y], hover, meaning, style.label(key))
+        hover = hover_texts(rows)
+        add_points(figure, rows[x], rows[y], hover, meaning, style.label(key))
         if key not in style.COLORS and number:
             figure.data[-1].marker.update(
                 color=style.SERIES[number % len(style.SERIES)], symbol="x"
@@ -77,7 +112,7 @@ def forest(
     """
     traces, labels = [], []
     for place, (name, estimate) in enumerate(rows.items()):
-        value, low, high = shown = estimates.scaled(estimate, scale)
+        value, low, high = shown = Estimate(*estimate).scaled(scale)
         meaning = meanings if isinstance(meanings, str) else meanings.get(name, "control")
         error = {"array": [high - value], "arrayminus": [value - low], "width": 0}
         traces.append(
@@ -128,12 +163,8 @@ def _line(curve: pd.DataFrame, x: str) -> tuple[np.ndarray, np.ndarray]:
     return curve[x].to_numpy(), curve.value.to_numpy()
 
 
-def _axes(x: str, y: str, **layout: Any) -> go.Figure:
-    return plots.property_figure(x, title(y), **layout).update_xaxes(title_text=title(x))
-
-
 def _add_sets(figure: go.Figure, fit: Fit, x: str, meaning: str, name: str) -> go.Figure:
     rows = fit.rows
-    plots.add_points(figure, rows[x], rows[fit.outcome], plots.hover_texts(rows), meaning, name)
+    add_points(figure, rows[x], rows[fit.outcome], hover_texts(rows), meaning, name)
     figure.data[-1].showlegend = bool(name)
     return figure

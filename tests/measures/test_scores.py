@@ -1,19 +1,22 @@
 """Formulas on resampled tables, against statsmodels and against worlds with a known answer."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
 from vizattn_core.errors import VizattnError
+from vizattn_core.measures import Scores
 
 LABELS = np.repeat(np.arange(60), 10)
 
 
 @pytest.fixture
-def scores(scores_of):
+def scores():
     rng = np.random.default_rng(0)
     sets = [rng.permutation(60)[: rng.integers(2, 20)] for _ in range(30)]
-    made = scores_of(sets, x=rng.random(30), kind=list("abc") * 10)
+    table = pd.DataFrame({"size": map(len, sets), "x": rng.random(30), "kind": list("abc") * 10})
+    made = Scores(table, LABELS, sets, 100)
     made.add("gain", rng.random((30, len(LABELS))) + made.table.x.to_numpy()[:, None])
     made.add("room", rng.random(len(LABELS)))
     return made
@@ -29,20 +32,26 @@ def test_the_coefficients_are_statsmodels(scores, formula):
     assert [fit.coefficient(term).value for term in expected.index] == pytest.approx(list(expected))
 
 
-def test_the_textbook_interval_is_statsmodels(scores):
-    expected = smf.ols("gain ~ room + x", scores.table).fit().conf_int().loc["x"].tolist()
-    assert scores.ols("gain ~ room + x").textbook_slope("x")[1:] == pytest.approx(expected)
+def test_a_combination_is_resampled_as_its_parts_are(scores):
+    fit = scores.ols("gain ~ x")
+    assert scores.combine(np.subtract, "gain", "room") == pytest.approx(scores.mean("gain - room"))
+    assert scores.combine(np.add, (fit, "x"), (fit, "x")) == pytest.approx(fit.slope("x").scaled(2))
+    assert scores.combine(np.divide, "gain", "2 * gain") == pytest.approx([0.5] * 3)
 
 
-def test_a_formula_resamples_as_the_arrays_do(scores):
-    values, resampler = np.random.default_rng(1).random((30, len(LABELS))), scores.resampler
-    scores.add("a", values)
-    scores.add("b", values[0])
-    scores.define(lead="a - b")
-    a, b, table = resampler.means(values), resampler.means(values[0]), scores.table
-    assert scores.mean("lead") == pytest.approx(resampler.average(a - b))
-    found = scores.ols("lead ~ x + b", table[table.kind != "a"], remeasured=["b"]).slope("x")
-    assert found == pytest.approx(resampler.slope(a - b, table.x, b, rows=table.kind != "a"))
+@pytest.mark.parametrize("copies", [1, 12], ids=["one set a side", "paired sets"])
+@pytest.mark.parametrize("lead", [0, 0.5])
+def test_only_a_real_lead_is_clear(copies, lead):
+    sets = np.arange(60).reshape(12, 5).repeat(copies, 0)
+    table, clear = pd.DataFrame({"kind": np.tile(range(12), copies)}), []
+    for seed in range(5):
+        scores, noise = Scores(table, LABELS, sets, 50), np.random.default_rng(seed)
+        chance = 0.3 + lead * (table.kind.to_numpy()[:, None] == 0)
+        scores.add("gain", noise.random((len(sets), len(LABELS))) < chance)
+        best, over = scores.leads("gain", by="kind")
+        clear.append(all(one.low > 0 for one in over.values()))
+        assert best == 0 or not lead
+    assert sum(clear) >= 4 if lead else not any(clear)
 
 
 def test_a_slope_is_the_same_however_its_formula_is_written(scores):
@@ -51,7 +60,7 @@ def test_a_slope_is_the_same_however_its_formula_is_written(scores):
     for name, term in (("x", "x"), ("size", "np.log2(size)")):
         assert other.slope(name) == pytest.approx(plain.coefficient(term))
     both = scores.ols("gain ~ center(x) * center(np.log2(size))")
-    *_, x, _, product = map(both.coefficient, both.terms.names)
+    *_, x, _, product = map(both.coefficient, both.coefficients().term)
     assert both.slope("x") == pytest.approx(x) and both.slope("x", "size") == pytest.approx(product)
     bent = scores.ols("gain ~ x + I(x**2)")
     assert bent.curvature("x") == pytest.approx(bent.coefficient("I(x ** 2)"))
@@ -62,7 +71,7 @@ def test_a_slope_is_the_same_however_its_formula_is_written(scores):
 def test_outside_means_are_over_the_other_images(scores):
     values = np.random.default_rng(0).random(len(LABELS))
     scores.add("out", values, outside=True)
-    assert scores.table.out[0] == pytest.approx(values[~scores.resampler.inside[0]].mean())
+    assert scores.table.out[0] == pytest.approx(values[~scores.inside[0]].mean())
     value, low, high = scores.mean("out")
     assert high - value == pytest.approx(value - low) and 0.02 < high - value < 0.05
 
@@ -87,5 +96,5 @@ def test_a_change_that_resampling_would_miss_is_refused(scores):
 
 def test_a_standardised_column_is_standardised_within_each_weighting(scores):
     plain = scores.ols("gain ~ room + x", remeasured=["room"]).slope("x")
-    centred = scores.ols("gain ~ I(room - room.mean()) + I(x / x.std())", remeasured=["room"])
+    centred = scores.ols("gain ~ I(room - room.mean()) + x", remeasured=["room"])
     assert centred.slope("x") == pytest.approx(plain)

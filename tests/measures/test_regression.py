@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from vizattn_core.analysis.regression import property_values, regress
+from vizattn_core import regress
 
 # Table 3 as recomputed from the published runs: n, ρ, τb, β0, β1, R².
 TABLE_3 = {
@@ -17,7 +17,8 @@ TABLE_3 = {
 def test_the_published_runs_give_table_3(thesis_results, family):
     runs = pd.read_csv(thesis_results / "networks.csv").query("family == @family")
     runs["difficulty"] = 1 - runs.base_in
-    fit = regress(property_values(runs, family), runs.attn_in - runs.base_in)
+    x = np.log2(runs["size"]) if family == "size" else runs[family]
+    fit = regress(x, runs.attn_in - runs.base_in)
     found = (fit.n, fit.rho, fit.tau, fit.intercept, fit.slope, fit.r2)
     assert found == pytest.approx(TABLE_3[family], abs=5.1e-4)
 
