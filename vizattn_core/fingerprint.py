@@ -40,8 +40,8 @@ def fingerprint(*things: object) -> str:
 def stored(function: Callable[..., Arrays]) -> Callable[..., Arrays]:
     """Keep what a slow function gives, which is a dictionary of NumPy arrays, in the cache.
 
-    It runs again when its code, a value that it names, or an argument changes. Give it plain values,
-    arrays and the paths of files. ``fit`` stores its work by itself, and does not need this.
+    It runs again when its code, a value that it names, or an argument changes. Give it plain
+    values, arrays and the paths of files. ``fit`` stores its work by itself.
     """
 
     @wraps(function)

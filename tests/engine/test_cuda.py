@@ -19,7 +19,7 @@ RECIPE = Recipe(learning_rate=0.02, batch_size=16, max_epochs=2, patience=9)
 
 
 def zs(jobs):
-    done = dict(fast.fit_many(jobs, lambda *pair: pair))
+    done = dict(fast.fit_many(jobs))
     return np.array([done[index].z for index in range(len(jobs))])
 
 
@@ -112,5 +112,5 @@ def test_apples_gpu_is_driven_from_one_thread(jobs, monkeypatch):
         return []
 
     monkeypatch.setattr(fast, "train_together", note)
-    list(fast.fit_many(made, lambda *pair: pair))
+    list(fast.fit_many(made))
     assert threads == {threading.current_thread()}

@@ -26,7 +26,7 @@ def fixed(**changes):
 
 
 def train(jobs):
-    done = dict(fit_many(jobs, lambda *pair: pair))
+    done = dict(fit_many(jobs))
     return [done[index] for index in range(len(jobs))]
 
 

@@ -12,9 +12,8 @@ import numpy as np
 import pytest
 import torch
 
-from vizattn_core import VizattnError
+from vizattn_core import Observer, Trials, VizattnError, cluster
 from vizattn_core.data import extract
-from vizattn_core.study import cluster
 
 pytest.importorskip("distributed")
 TOLERANCE = 1e-3  # on z, as docs/scale.md states
@@ -60,6 +59,18 @@ def test_a_cluster_that_loses_workers_matches_one_process(
     monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "same"))
     for network, expected in zip(networks, make_study(**fixed).train(sets), strict=True):
         np.testing.assert_allclose(network.z, expected.z, atol=TOLERANCE)
+
+
+@pytest.mark.slow
+def test_an_observer_is_fitted_on_a_cluster_as_it_is_here(make_study, tmp_path, monkeypatch):
+    study = make_study()
+    trials = Trials.from_folder(study.settings.data)
+    observer = Observer(study.settings, "spatial", learns=["attention", "readout"])
+    with monkeypatch.context() as patch:
+        patch.delattr("vizattn_core.engine.stopping.Progress.record")  # so it cannot train here
+        there = observer.with_settings(scheduler="local").fit(trials)
+    monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / "alone"))
+    np.testing.assert_allclose(there.logits(trials), observer.fit(trials).logits(trials), atol=1e-3)
 
 
 def test_a_scheduler_that_does_not_answer(make_study, monkeypatch):

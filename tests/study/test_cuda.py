@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from vizattn_chapters.controls.experiment import control_table
 from vizattn_core import Network
 from vizattn_core.stimuli import Blend
 from vizattn_core.study import estimate
@@ -23,6 +22,7 @@ def test_every_call_gives_the_cpus_results(
         networks = study.train([study.category_set(ids[:2]), study.category_set(ids[3:])])
         networks[0].save(tmp_path / "sent.safetensors")
         sent, pixels = Network.load(tmp_path / "sent.safetensors"), torch.ones(1, 3, 64, 64)
+        photos = study.photo_trials(sent.category_set)
         assert estimate.extraction(study.source) == 0 < estimate.training(study.source, ["size"])[0]
         return [
             networks[1].z,
@@ -30,7 +30,7 @@ def test_every_call_gives_the_cpus_results(
             study.activations(sent),
             study.to_torch(sent)(pixels).numpy(),
             study.train([sent.category_set], restrict=True, start=sent)[0].loss,
-            control_table(study, networks[:1]).filter(like="_in") if len(changes) == 1 else 0,
+            study.observer().with_settings(learns="readout").fit(photos).logits(photos),
         ]
 
     expected = results("cpu")

@@ -106,7 +106,7 @@ def test_a_stored_bank_reads_only_the_shards_that_are_used(make_study, monkeypat
 
 def test_a_bank_in_use_keeps_no_file_open_or_mapped(make_study):
     study = make_study()
-    study.warm_up()
+    study.observer().logits(study.photo_trials(), None)
     process = psutil.Process()
     held = [*process.open_files(), *getattr(process, "memory_maps", list)()]
     assert not [one.path for one in held if study.bank.path.name in one.path]

@@ -92,9 +92,9 @@ def test_a_users_mechanism_trains_as_plain_pytorch_does(real, by_hand):
     (network,) = study.train(pair(study))
     assert study.bank.shape == (2, 2, 512) and study.attention == "Normalised(floor=0.97)"
 
-    task, mine = study.selection.task(pair(study)[0], 0), Normalised((512,), 0.97)
-    images = [Image.open(study.source.photos.train[row].path) for row in task.train_rows]
-    labels = torch.tensor(study.selection.train_labels[task.train_rows])
+    task, mine = study.selection.rows_for(pair(study)[0], 0), Normalised((512,), 0.97)
+    images = [Image.open(study.source.photos.train[row].path) for row in task.train]
+    labels = torch.tensor(study.selection.train_labels[task.train])
     optimizer, losses = torch.optim.Adam(mine.parameters(), 0.02), []
     for _ in range(3):
         loss = cross_entropy(by_hand(study, {"layer4": mine}, images), labels)
@@ -233,12 +233,12 @@ def test_fine_tuning_fewer_images_and_a_restricted_softmax(make_study):
     assert np.abs(tuned.z - start.z).max() < 0.0301 < np.abs(tuned.z - fresh.z).max() + 0.02
     assert not np.array_equal(tuned.z, fresh.z)
 
-    task = study.selection.task(everything[0], 0, images=20)
-    counts = np.bincount(study.selection.train_labels[task.train_rows])
-    assert len(task.train_rows) + len(task.validation_rows) == 20 and np.ptp(counts) == 1
+    task = study.selection.rows_for(everything[0], 0, images=20)
+    counts = np.bincount(study.selection.train_labels[task.train])
+    assert len(task.train) + len(task.validation) == 20 and np.ptp(counts) == 1
     assert not np.array_equal(study.train(everything, images=20)[0].z, start.z)
 
-    rows = study.selection.task(sets[0], 0).train_rows
-    logits = study.frozen.head(torch.tensor(study.bank.train.take(rows)).float())[:, :2]
+    rows = study.selection.rows_for(sets[0], 0).train
+    logits = study.observer().head(torch.tensor(study.bank.train.take(rows)).float())[:, :2]
     loss = cross_entropy(logits, torch.tensor(study.selection.train_labels[rows]))
     assert study.train(sets, restrict=True)[0].loss[0] == pytest.approx(loss.item(), rel=1e-4)

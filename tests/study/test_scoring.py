@@ -118,7 +118,7 @@ def test_training_on_stimuli(real, by_hand):
         trained(shown),
         clean.train([trained(clean)[0].category_set], stimuli=ImageOps.invert),
     )
-    rows = clean.selection.task(network.category_set, 0).train_rows
+    rows = clean.selection.rows_for(network.category_set, 0).train
     images = [ImageOps.invert(Image.open(clean.source.photos.train[row].path)) for row in rows]
     labels = torch.tensor(clean.selection.train_labels[rows])
     loss = torch.nn.functional.cross_entropy(by_hand(clean, {}, images), labels)

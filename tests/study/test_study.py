@@ -101,9 +101,9 @@ def test_categories_with_very_few_training_images(make_study, small):
             path.unlink()
     study = make_study()
     lone, pair = study.category_set(["tabby"]), study.category_set(["teapot"])
-    task = study.selection.task(pair, seed=0)
-    assert len(task.train_rows) == len(task.validation_rows) == 1
-    assert task.train_rows != task.validation_rows
+    task = study.selection.rows_for(pair, seed=0)
+    assert len(task.train) == len(task.validation) == 1
+    assert task.train != task.validation
     assert study.train([lone])[0].epochs >= 1
     assert "Categories with one training image: 1." in " ".join(study.notes)
 

@@ -42,7 +42,7 @@ def epoch(shards: list[Path]) -> tuple[float, int]:
         ends.append(time.perf_counter())
         held.append(own_memory())
 
-    list(fit_many([job], lambda *_: 0, on_epoch))
+    list(fit_many([job], on_epoch))
     return float(np.median(np.diff(ends))), max(held)
 
 

@@ -9,14 +9,17 @@ from vizattn_core.timing import seconds
 
 def measure() -> Iterator[str]:
     from vizattn_core import Study, load_settings
+    from vizattn_core.study.selection import Regime
+    from vizattn_core.study.training import training_of
 
     study = Study(load_settings("sample", device="cpu"))
-    lessons = [study.selection.task(one, seed=0) for one in study.thesis_sets()]
+    sets = study.thesis_sets()
 
     def jobs() -> list[Job]:
-        return [study.frozen.job(study.attending, lesson, study.recipe) for lesson in lessons]
+        return [training_of(study._setup, study.settings, one, Regime(0)).job for one in sets]
 
-    plain = seconds(lambda: list(map(fit, jobs())))
-    ours = seconds(lambda: list(fit_many(jobs(), lambda *_: 0)))
-    yield f"{len(lessons)} networks on the real bank: {ours:.1f} s"
+    first, second = jobs(), jobs()
+    plain = seconds(lambda: list(map(fit, first)))
+    ours = seconds(lambda: list(fit_many(second)))
+    yield f"{len(sets)} networks on the real bank: {ours:.1f} s"
     yield f"The plain loop, one after another: {plain:.1f} s: {plain / ours:.1f} times (aim 2)"

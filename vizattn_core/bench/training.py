@@ -51,7 +51,7 @@ def image_steps_a_second(
     jobs = [
         made_up_job(cut.head.to(device), activations, count, recipe, n) for n in range(networks)
     ]
-    taken = seconds(lambda: list(fit_many(jobs, lambda *_: 0)), device)
+    taken = seconds(lambda: list(fit_many(jobs)), device)
     cut.head.to(CPU)
     return networks * epochs * count / taken
 

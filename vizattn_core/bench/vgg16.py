@@ -1,5 +1,6 @@
 """The profile `vgg16`, on its real weights and photos: a whole family of sets, and extraction."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,40 +12,46 @@ import torch
 from torch.nn.functional import cross_entropy, linear
 
 from vizattn_core.bench.training import BATCH, GFLOP_AN_IMAGE, matmul_gflops
-from vizattn_core.timing import seconds, seconds_a_call
+from vizattn_core.engine import run
+from vizattn_core.engine.fast import fit_many
+from vizattn_core.timing import seconds_a_call
 
 PHOTOS, COMPARED = 64, 400
 
 
 def measure(data: Path | None = None) -> Iterator[str]:
     from vizattn_core import Study, load_settings
+    from vizattn_core.study.selection import Regime
+    from vizattn_core.study.training import training_of
 
     study = Study(load_settings("vgg16", data=data, device="cpu"))
-    source, frozen, rates = study.source, study.frozen, {}
+    source, sets, rates = study.source, study.semantic_sets(), {}
     right: dict[str, dict] = {}
-    lessons = [study.selection.task(one, seed=0) for one in study.semantic_sets()]
-    study.warm_up()
+    jobs = [training_of(study._setup, study.settings, one, Regime(0)).job for one in sets]
+    tests = study.observer()._prepared(study.photo_trials(), "test").encoded(False)[0]
     # On a bank made in bfloat16 the study's head always rounds, so float32 needs another.
-    exact = replace(frozen, head=source.model.answering(tuple(study.categories.ids)).head)
-    for precision, side in ({"float32": exact} | {study.precision: frozen}).items():
-        done, recipe = list[tuple](), replace(study.recipe, precision=precision)
-        list(side.train(study.attending, lessons[:1], replace(recipe, max_epochs=1)))  # warm up
-        taken = seconds(lambda: done.extend(side.train(study.attending, lessons, recipe)))  # noqa: B023
-        right[precision] = {
-            index: found["predictions"] == study.test_labels for index, _, found in done
-        }
-        epochs = [(lessons[index], len(learned.loss)) for index, learned, _ in done]
-        steps = sum(count * len(lesson.train_rows) for lesson, count in epochs)
-        passes = sum(
-            n * len(lesson.validation_rows) + len(study.test_labels) for lesson, n in epochs
-        )
+    exact = source.model.answering(tuple(study.categories.ids)).head
+    for precision, head in ({"float32": exact} | {study.precision: jobs[0].network.head}).items():
+        recipe = replace(jobs[0].recipe, precision=precision)
+        own = [
+            job._replace(network=source.mechanism.network(head, source.shapes), recipe=recipe)
+            for job in jobs
+        ]
+        run.logits(own[0].network, tests.only(np.arange(BATCH)))  # warm up
+        start, steps, passes, right[precision] = time.perf_counter(), 0, 0, {}
+        for index, learned in fit_many(own):
+            logits = run.logits(own[index].network.load(learned), tests)
+            right[precision][index] = logits.argmax(1) == study.test_labels
+            steps += len(learned.loss) * len(own[index].train)
+            passes += len(learned.loss) * len(own[index].validation) + len(tests)
+        taken = time.perf_counter() - start
         rates[precision] = (steps + passes / 2) / taken  # a pass forward is half a step
         yield f"Semantic sets, {precision}: {taken:.0f} s, {rates[precision]:,.0f} image-steps/s"
     ours, limit = rates["float32"], matmul_gflops() / GFLOP_AN_IMAGE
     yield f"Matmul allows {limit:,.0f} in float32: {ours / limit:.0%} (target 80%)"
 
     model: Any = timm.create_model("vgg16.tv_in1k", pretrained=True).eval().requires_grad_(False)
-    h = frozen.train_images.h(torch.arange(BATCH)).float().permute(0, 3, 1, 2).contiguous()
+    h = jobs[0].train.activations.h(torch.arange(BATCH)).float().permute(0, 3, 1, 2).contiguous()
     z, labels = torch.ones(h.shape[1:], requires_grad=True), torch.zeros(BATCH, dtype=torch.long)
     hidden = [model.pre_logits.fc1, model.pre_logits.fc2]
 

@@ -81,7 +81,7 @@ def open_bank(path: str | Path) -> Bank:
     def split(name: str) -> Split:
         labels = read_only(arrays[f"{name}_labels"].astype(np.int64))
         if "shards" in meta:
-            paths = [file.parent / shard for shard in meta["shards"][name]]
+            paths = [file.absolute().parent / shard for shard in meta["shards"][name]]
             return Split(labels, Shards(paths, shape, len(labels)).take)
         codes, scale = arrays[f"{name}_codes"], arrays["scale"]
         return Split(labels, lambda rows: _unpack(codes[rows], scale).reshape(-1, *shape))

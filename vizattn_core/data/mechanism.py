@@ -1,5 +1,6 @@
 """From what a user gives as `attention` to modules that are ready to train, a name and a key."""
 
+import copy
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial, reduce
@@ -32,8 +33,15 @@ class Mechanism:
     def __init__(self, given: Any) -> None:
         self.given = self.name = given
         self._cue: Mapping[str, Tensor] | None = None  # of two trials, once it was tried on them
+        self._pooled: bool | None = None
         if given not in GAINS:
             self.name = ", ".join(dict.fromkeys(map(_name_of, self.makers)))
+
+    def acting_on(self, pooled: bool) -> "Mechanism":
+        """A copy that need not be tried again, since it is known whether the mean of h will do."""
+        other = copy.copy(self)
+        other._pooled = pooled
+        return other
 
     @cached_property
     def makers(self) -> list[Any]:
@@ -111,6 +119,8 @@ class Mechanism:
 
         `examples` has two displays' h for each place.
         """
+        if self._pooled is not None:
+            return self._pooled
         if self.is_built_in:
             return head.pools and self.name in ("none", "channel", "additive")
         from vizattn_core.engine import checks

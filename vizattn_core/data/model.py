@@ -272,13 +272,19 @@ class Model:
         _ = self.outline  # so that the copy shares it
         other = copy.copy(self)
         other._answers, other._rounds = (ids, readout), rounds or self._rounds
-        vars(other).pop("head", None)
+        for name in ("head", "key"):
+            vars(other).pop(name, None)
         return other
 
     @property
     def output_ids(self) -> tuple[str, ...]:
         """The category of each output. It is empty for a model that does not say."""
         return self._answers[0] if self._answers else self.outline.output_ids
+
+    @cached_property
+    def key(self) -> str:
+        """A name for all that decides its logits."""
+        return content_key(self.source, self.outline.layers, self._answers, self._rounds)
 
     @cached_property
     def head(self) -> "Head":

@@ -48,6 +48,11 @@ def _file_keys(paths: Sequence[Path]) -> list[str]:
     return keys
 
 
+def keys_of(pictures: Sequence[Picture]) -> list[str]:
+    _file_keys([picture.path for picture in pictures if picture.path])
+    return [content_key(picture.key()) for picture in pictures]
+
+
 def stored_h(
     model: Model, pictures: Sequence[Picture], precision: str
 ) -> Callable[[np.ndarray], np.ndarray]:
@@ -56,8 +61,7 @@ def stored_h(
 
     extractor = Extractor(model.cut, False, model.device, workers=model.settings.workers)
     extractor = extractor.fastest() if precision == "auto" else extractor
-    _file_keys([picture.path for picture in pictures if picture.path])
-    keys = [content_key(picture.key()) for picture in pictures]
+    keys = keys_of(pictures)
     wanted = dict(zip(keys, pictures, strict=True))
     unkept = UNKEPT * any(key.startswith(UNKEPT) for key in keys)
     name = content_key(model.source, extractor.arithmetic == "bfloat16", unkept)

@@ -29,15 +29,23 @@ class Activations:
         pooled: bool = False,
         hold: bool = True,
     ) -> None:
-        self._read, self._count, self._pooled, self.device = read, count, pooled, device
+        self._read, self.count, self._pooled = read, count, pooled
+        self.place(device, hold)
+
+    def __reduce__(self) -> tuple:
+        """Only the way to read h goes to a Dask worker, which then calls `place`."""
+        return Activations, (self._read, self.count, CPU, self._pooled, False)
+
+    def place(self, device: torch.device, hold: bool = True) -> None:
+        self.device = device
         self._held: Tensor | None = None
-        self._features: dict[nn.Module, Activations] = {}
+        self.features: dict[nn.Module, Activations] = {}  # what `through` has given
         self._first = self.h(torch.arange(1))
         self.shape = tuple(self._first.shape[1:])
         self._chunk = max(64, CHUNK_BYTES // (4 * math.prod(self.shape)))
-        if hold and count * self._first.nbytes <= _room(device):
-            held = self._first.new_empty((count, *self.shape))
-            for rows in torch.arange(count).split(self._chunk):
+        if hold and self.count * self._first.nbytes <= _room(device):
+            held = self._first.new_empty((self.count, *self.shape))
+            for rows in torch.arange(self.count).split(self._chunk):
                 held[rows[0] : rows[-1] + 1] = self.h(rows)
             self._held = held
 
@@ -64,11 +72,11 @@ class Activations:
         def work(some: slice) -> Tensor:
             return frozen(self.h(self.rows(np.arange(some.start, some.stop))).float()).float().cpu()
 
-        if frozen not in self._features:
+        if frozen not in self.features:
             with true_float32(self.device):
-                found = torch.cat(list(in_passes(work, self._count, self.pass_size(frozen))))
-            self._features[frozen] = Activations(found.numpy().__getitem__, len(found), self.device)
-        return self._features[frozen]
+                found = torch.cat(list(in_passes(work, self.count, self.pass_size(frozen))))
+            self.features[frozen] = Activations(found.numpy().__getitem__, len(found), self.device)
+        return self.features[frozen]
 
 
 def _room(device: torch.device) -> int:

@@ -124,6 +124,13 @@ class AttentionNetwork(nn.Module):
     def is_built_in(self) -> bool:
         return all(type(one) in (NoAttention, *BUILT_IN.values()) for one in self.mechanisms)
 
+    def fresh_copy(self) -> "AttentionNetwork":
+        """A copy of all that training can change, in front of the same frozen layers."""
+        head = copy_of(self.head) if self.head.last.bias.requires_grad else self.head
+        other = AttentionNetwork(list(copy_of(self.mechanisms)), head)
+        other._as_built = self._as_built
+        return other
+
     def train(self, mode: bool = True) -> "AttentionNetwork":
         self.mechanisms.train(mode)  # the head stays in eval mode
         return self

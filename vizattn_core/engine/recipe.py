@@ -9,6 +9,8 @@ import numpy as np
 
 from vizattn_core.engine.stopping import kept_loss
 
+METHOD_VERSION = 1  # raise it when a change to the code alters results, to retire stored work
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -19,6 +21,11 @@ class Recipe:
     max_epochs: int = 300
     patience: int = 2
     precision: str = "float32"  # of the head; attention and Adam's state are always float32
+
+    @classmethod
+    def of(cls, settings: Any, precision: str) -> "Recipe":
+        steps = settings.learning_rate, settings.batch_size, settings.max_epochs, settings.patience
+        return cls(*steps, precision)
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,8 +57,9 @@ def mean_features(network: AttentionNetwork, trials: EncodedTrials, by: np.ndarr
     labels, done = torch.tensor(by), 0
     sums = torch.zeros(by.max() + 1, network.head.last.in_features, dtype=torch.float64)
     for _, features in _passes(network, trials, lambda batch: network.head.neck(batch.h)):
-        own = labels[done : (done := done + len(features))]
-        sums.index_add_(0, own, features.cpu().double())  # a GPU's order of sums varies
+        end = done + len(features)
+        sums.index_add_(0, labels[done:end], features.cpu().double())  # a GPU's sums would vary
+        done = end
     return (sums / labels.bincount()[:, None]).float().numpy()
 
 

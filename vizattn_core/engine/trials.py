@@ -56,6 +56,10 @@ class EncodedTrials:
         """These trials, in one batch for each shape of h."""
         return [self.batch(rows)]
 
+    def parts_held(self) -> list[Activations]:
+        """Each store of h that these trials read."""
+        return [self.activations, self.cue_images] if self.cue_images else [self.activations]
+
     @cached_property
     def _tensors(self) -> tuple[Tensor, dict[str, Tensor], dict[str, Tensor]]:
         cues, columns = (tensors(one, self.activations.device) for one in (self.cues, self.columns))
@@ -73,6 +77,9 @@ class MixedTrials(EncodedTrials):
     @classmethod
     def of(cls, parts: Sequence[EncodedTrials]) -> "MixedTrials":
         return cls(parts[0].activations, np.hstack([part.displays for part in parts]), parts=parts)
+
+    def parts_held(self) -> list[Activations]:
+        return [held for part in self.parts for held in part.parts_held()]
 
     def batches(self, rows: Tensor) -> list[Batch]:
         found, numbers = [], rows.cpu().numpy()

@@ -18,7 +18,9 @@ def how_shown(
     arithmetic = fastest_precision(model.device) if rounds else "float32"
     return {
         "shown": _shown(model, record.frame(learned), prepared),
-        "features": "the 4-bit features of a packed bank" if bank and bank.packed else None,
+        "features": "the 4-bit features of a packed bank"
+        if bank and bank.reader.bank.path.is_file()
+        else None,
         "precision": bank.source.get("precision", "float32") if bank else arithmetic,
     }
 

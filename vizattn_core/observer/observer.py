@@ -11,14 +11,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from torch import nn
-from tqdm import tqdm
 
 from vizattn_core.data.frames import Transform, as_seen
 from vizattn_core.data.mechanism import Mechanism
 from vizattn_core.data.model import Model
 from vizattn_core.data.names import is_doubtful
 from vizattn_core.engine import run as engine
-from vizattn_core.engine.fast import fit_many
 from vizattn_core.engine.fit import OnEpoch
 from vizattn_core.engine.model import WholeModel
 from vizattn_core.engine.recipe import Learned
@@ -27,6 +25,7 @@ from vizattn_core.engine.tasks import Classify, Task
 from vizattn_core.errors import VizattnError
 from vizattn_core.observer import encoding, record
 from vizattn_core.observer.describing import how_shown
+from vizattn_core.observer.fitting import fit_all
 from vizattn_core.observer.prepared import PreparedTrials
 from vizattn_core.observer.training import Training
 from vizattn_core.settings import Settings, load_settings
@@ -70,7 +69,9 @@ class Observer:
         if not set(self.learns) <= set(PARTS):
             raise VizattnError(f"learns cannot be {learns!r}. It is {', '.join(PARTS)}, or a list.")
         attention = copy_of(attention) if isinstance(attention, nn.Module) else attention
-        self._model, self._mechanism = model, Mechanism(attention)
+        self._model, self._mechanism = model, attention
+        if not isinstance(attention, Mechanism):
+            self._mechanism = Mechanism(attention)
         self._task = copy.deepcopy(task or Classify())  # as given; `learned` has its threshold
         self.learned: Learned | None = None
         self._start: Learned | None = None  # what the mechanism was put in front of
@@ -117,6 +118,10 @@ class Observer:
 
         With ``warm_start``, training goes on from what was learned before. ``on_epoch(loss,
         val_loss)`` follows the curves.
+
+        What is learned is stored in the cache, so the same fit is done only once. Any change to the
+        trials, the settings or the code of the mechanism or the task makes it another fit. With the
+        setting ``scheduler``, and no ``on_epoch``, training runs on Dask.
         """
         fit_together([self], [trials], warm_start, on_epoch)
         return self
@@ -219,6 +224,11 @@ class Observer:
             raise VizattnError(f"No trial's split is {split}. To run them all, give split=None.")
         return PreparedTrials(self._model, self._mechanism, self.settings, self.learned, chosen)
 
+    def _training(self, trials: Trials, warm_start: bool = False, **options: Any) -> Training:
+        start = self.learned if warm_start else self._start
+        whole = PreparedTrials(self._model, self._mechanism, self.settings, start, trials)
+        return Training(whole, _as_learned(self._task, start), self.learns, **options)
+
     # The model
 
     @property
@@ -318,18 +328,10 @@ def fit_together(
     on_epoch: OnEpoch | None = None,
 ) -> Sequence[Observer]:
     """``fit`` each observer on its own trials, side by side where that is quicker."""
-    trainings = []
-    for one, its_trials in zip(observers, trials, strict=True):
-        start = one.learned if warm_start else one._start
-        whole = PreparedTrials(one._model, one._mechanism, one.settings, start, its_trials)
-        trainings.append(Training(whole, _as_learned(one._task, start), one.learns))
-    results = {training: training.job.network.learned() for training in trainings}
-    busy = [training for training in trainings if training.has_work]
-    with tqdm(desc="Training", unit="epoch", delay=5, mininterval=1, leave=False) as bar:
-        jobs, follow = [training.job for training in busy], on_epoch or (lambda *_: bar.update())
-        results |= dict(fit_many(jobs, lambda index, found: (busy[index], found), follow))
-    for observer, training in zip(observers, trainings, strict=True):
-        observer.learned = training.finish(results[training])
+    pairs = zip(observers, trials, strict=True)
+    trainings = [observer._training(its_trials, warm_start) for observer, its_trials in pairs]
+    for observer, learned in zip(observers, fit_all(trainings, on_epoch), strict=True):
+        observer.learned = learned
     return observers
 
 

@@ -13,12 +13,14 @@ from vizattn_core.data.frames import Size, as_size, box_in
 from vizattn_core.data.mechanism import Mechanism, Shape, shapes_of
 from vizattn_core.data.model import Model
 from vizattn_core.engine import checks, places
+from vizattn_core.engine import run as engine
 from vizattn_core.engine.devices import CPU
 from vizattn_core.engine.model import AttentionNetwork, Head, takes_cue
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Task
-from vizattn_core.engine.trials import EncodedTrials, tensors
+from vizattn_core.engine.trials import Batch, Columns, EncodedTrials, tensors
 from vizattn_core.errors import VizattnError
+from vizattn_core.fingerprint import verified
 from vizattn_core.observer import encoding, record
 from vizattn_core.settings import Settings
 from vizattn_core.storage import content_key
@@ -194,48 +196,89 @@ class PreparedTrials:
             record.in_order(self.learned, self.mechanism.parameters(shapes, layers))
         )
 
+    @cached_property
+    def sample(self) -> Batch:
+        """The first trial and the last of its shape, on which users' code is tried."""
+        rows = next(iter(self.groups(self.pooled).values()))[[0, -1]]
+        few = self._encode(rows, self.view(self.pooled)._replace(hold=False), {})
+        h, cue, _ = few.batch(torch.arange(len(rows)))
+        return Batch(h.cpu(), {name: values.cpu() for name, values in cue.items()}, {})
+
     def key(self) -> str:
-        trials = self.encoded(self.pooled)[0]
-        h, cue, _ = trials.batch(trials.activations.rows(np.arange(len(trials))))
-        example = h.cpu(), {name: values.cpu() for name, values in cue.items()}
+        """A name for the model and the untrained mechanism."""
         layers = self.model.outline.layers
-        mechanism_key = self.mechanism.key(self.shapes, layers, lambda: example)
-        return content_key(self.model.source, mechanism_key)
+        key = content_key(
+            self.model.key, self.mechanism.key(self.shapes, layers, lambda: self.sample[:2])
+        )
+        if "code_key" not in self.model.source:
+            return key
+        h, head = self.sample.h, self.model.head
+
+        @torch.no_grad()
+        def behaviour() -> np.ndarray:
+            logits = head(h.to(self.model.device, copy=True)).cpu()
+            return torch.cat([h.flatten(), logits.flatten()]).numpy()
+
+        return verified(key, self.trials_key(), behaviour)
+
+    def trials_key(self) -> str:
+        """A name for the displays and the cues, as this observer gets them."""
+        displays, numbers = self.trials.displays()
+        keys = [displays.key(self.view(self.pooled), numbers)]
+        if self._has_cue_images:
+            displays, numbers = self.trials.displays(of_cues=True)
+            keys.append(displays.key(self.view(False), numbers))
+        return content_key(keys, self._cues, self.frame, self.model.adapts, self.settings.precision)
 
     # The trials
 
+    @property
+    def _has_cue_images(self) -> bool:
+        return self._is_cued and "cue_image" in self.trials.table
+
     def view(self, pooled: bool) -> View:
-        return View(self.model, self.settings.precision, pooled, self.frame)
+        hold = not (self.settings.scheduler and self.model.device.type != "cpu")  # workers need it
+        return View(self.model, self.settings.precision, pooled, self.frame, hold)
 
     def encoded(self, pooled: bool, task: Task | None = None) -> list[EncodedTrials]:
         """The trials of each of `groups`."""
-        columns, cues = task.encode(self.trials.table) if task else {}, dict(self._cues)
-        cue_images, names = None, self.trials.column("file").to_numpy()
-        if self._is_cued and "cue_image" in self.trials.table:
-            displays, numbers = self.trials.displays(of_cues=True)
-            usual = self.model.frame if self.model.adapts else None
-            view = self.view(False)._replace(frame=self.frame or usual)
-            cue_images, cues["image"] = displays.activations(view, numbers)
+        columns = task.encode(self.trials.table) if task else {}
+        return [
+            self._encode(rows, self.view(pooled), columns) for rows in self.groups(pooled).values()
+        ]
+
+    def _encode(self, rows: np.ndarray, view: View, columns: Columns) -> EncodedTrials:
         displays, numbers = self.trials.displays()
-        found = []
-        for rows in self.groups(pooled).values():
-            activations, shown = displays.activations(self.view(pooled), numbers[rows])
-            whole = EncodedTrials(activations, numbers, columns, cues, cue_images, names)
-            found.append(replace(whole.only(rows), displays=shown))
-        return found
+        activations, shown = displays.activations(view, numbers[rows])
+        cues, cue_images = {name: values[rows] for name, values in self._cues.items()}, None
+        if self._has_cue_images:
+            displays, numbers = self.trials.displays(of_cues=True)
+            frame = self.frame or (self.model.frame if self.model.adapts else None)
+            view = view._replace(pooled=False, frame=frame)
+            cue_images, cues["image"] = displays.activations(view, numbers[rows])
+        columns = {name: values[rows] for name, values in columns.items()}
+        names = self.trials.column("file").to_numpy()[rows]
+        return EncodedTrials(activations, shown, columns, cues, cue_images, names)
 
     def ready(self, task: Task | None = None) -> Iterator[tuple[AttentionNetwork, EncodedTrials]]:
         """For each of `groups`: the network, with the task's outputs, and the trials."""
         head = self.head.with_outputs(task.outputs) if task and task.outputs else self.head
-        groups = self.groups(self.pooled)
-        self.network(head, self.shapes)  # what was learned must fit, before any long work
-        for shapes, encoded in zip(groups, self.encoded(self.pooled, task), strict=True):
-            if self.mechanism.name == "none" and not head.pools:  # the neck need run only once
+        networks = [self.network(head, shapes) for shapes in self.groups(self.pooled)]
+        for network, encoded in zip(networks, self.encoded(self.pooled, task), strict=True):
+            h = encoded.activations
+            is_repeated = self.trains or len(encoded) > h.count or head.neck in h.features
+            if self.mechanism.name == "none" and not head.pools and is_repeated:
+                # With no attention in front of it, the neck need run only once for a display.
                 last = Head(nn.Identity(), head.last.weight, head.last.bias)
-                features = encoded.activations.through(head.neck)
-                yield self.network(last, shapes), replace(encoded, activations=features)
+                features = replace(encoded, activations=h.through(head.neck))
+                yield self.network(last, self.shapes), features
             else:
-                yield self.network(head, shapes), encoded
+                yield network, encoded
+
+    def mean_features(self, labels: np.ndarray) -> np.ndarray:
+        """The frozen penultimate layer's mean for each label."""
+        ((network, encoded),) = self.ready()
+        return engine.mean_features(network, encoded, labels)
 
     def seed_of(self, group: int) -> int:
         """Of any noise that the mechanism draws at test."""

@@ -16,7 +16,16 @@ from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Task
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.observer.encoding import CueWords
-from vizattn_core.storage import as_json, load_arrays, prefixed, recall, save_arrays, under
+from vizattn_core.storage import (
+    Stored,
+    as_json,
+    content_key,
+    load_arrays,
+    prefixed,
+    recall,
+    save_arrays,
+    under,
+)
 
 SHOWN = ("image_size", "preprocessing")
 
@@ -120,21 +129,35 @@ def require_same(learned: Learned, model: Model, attention: str) -> None:
         )
 
 
-def save(learned: Learned, path: Path) -> None:
+def key(learned: Learned) -> str:
+    """A name for all that a further fit would take over."""
+    names = ("parameters", "frame", "cues", "cues_seen", "fits", "from_study")
+    return content_key(to_stored(learned).arrays, [learned.about.get(name) for name in names])
+
+
+def to_stored(learned: Learned) -> Stored:
     arrays = {name: getattr(learned, name) for name in ("z", "loss", "val_loss", "sources")}
     arrays |= prefixed("buffer.", learned.buffers) | prefixed("readout.", learned.readout)
+    return Stored(arrays, dict(learned.about))
+
+
+def from_stored(stored: Stored) -> Learned:
+    arrays, about = stored
+    plain = {name: array for name, array in arrays.items() if "." not in name}
+    buffers, readout = under("buffer.", arrays), under("readout.", arrays)
+    return Learned(**plain, buffers=buffers, readout=readout, about=about)
+
+
+def save(learned: Learned, path: Path) -> None:
     if path.is_file() and path.stat().st_size and not recall(path, "observer"):
         raise VizattnError(f"{path} exists, and is no saved observer. Choose another name.")
-    save_arrays(path, "observer", arrays, learned.about)
+    save_arrays(path, "observer", *to_stored(learned))
 
 
 def read(source: Any) -> Learned:
     """From a file, a `Learned` or a study's `Network`."""
     if isinstance(source, str | Path):
-        arrays, about = load_arrays(Path(source).expanduser(), "observer")
-        plain = {name: array for name, array in arrays.items() if "." not in name}
-        buffers, readout = under("buffer.", arrays), under("readout.", arrays)
-        source = Learned(**plain, buffers=buffers, readout=readout, about=about)
+        source = from_stored(load_arrays(Path(source).expanduser(), "observer"))
     learned = getattr(source, "weights", source)
     if not isinstance(learned, Learned) or "weights_key" not in learned.about:
         raise VizattnError("load takes a file from save, a Learned, or a study's trained Network.")

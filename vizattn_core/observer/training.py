@@ -1,7 +1,9 @@
 """One fit of an observer: from its trials to the engine's job, and from the result to a record."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,48 +11,86 @@ from torch import nn
 
 from vizattn_core.engine import run as engine
 from vizattn_core.engine.activations import Activations
-from vizattn_core.engine.devices import fastest_precision
+from vizattn_core.engine.devices import CPU, fastest_precision
 from vizattn_core.engine.fit import Job
 from vizattn_core.engine.model import AttentionNetwork, Head
+from vizattn_core.engine.randomness import seeded
 from vizattn_core.engine.readout import fit_readout
-from vizattn_core.engine.recipe import Learned, Recipe
-from vizattn_core.engine.tasks import Task
-from vizattn_core.engine.trials import EncodedTrials, MixedTrials
+from vizattn_core.engine.recipe import METHOD_VERSION, Learned, Recipe
+from vizattn_core.engine.tasks import Classify, Detect, Task, Trial
+from vizattn_core.engine.trials import EncodedTrials, MixedTrials, tensors
 from vizattn_core.errors import VizattnError
+from vizattn_core.fingerprint import fingerprint, verified
 from vizattn_core.observer import encoding, record
 from vizattn_core.observer.prepared import PreparedTrials
 from vizattn_core.stamps import versions
+from vizattn_core.storage import content_key
 from vizattn_core.trials import Trials
 
 
 class Training:
     """`whole` has the whole list, and the record to start from. Making this checks the input."""
 
-    def __init__(self, whole: PreparedTrials, task: Task, learns: Sequence[str]) -> None:
-        trials, self.start, self.learns = whole.trials, whole.learned, learns
+    def __init__(
+        self,
+        whole: PreparedTrials,
+        task: Task,
+        learns: Sequence[str],
+        new_ids: tuple[str, ...] = (),
+        name: str = "",
+    ) -> None:
+        trials, self.start, self.learns, self.name = whole.trials, whole.learned, learns, name
         if not isinstance(trials, Trials) or not (trials.splits == "train").any():
             raise VizattnError("fit needs Trials with a column split, in which some are train.")
         self.prepared = replace(whole, trials=trials[trials.splits != "test"], trains=True)
-        self.output_ids = record.output_ids(self.start, whole.model)
-        self.new_ids = encoding.new_outputs(task, trials, self.output_ids)
-        self.output_ids = self.new_ids or self.output_ids
-        task = encoding.prepared(task, trials, self.output_ids)
+        known = record.output_ids(self.start, whole.model)
+        self.new_ids = new_ids or encoding.new_outputs(task, trials, known)
+        self.output_ids = self.new_ids or known
+        self._given_task, self.task = task, encoding.prepared(task, trials, self.output_ids)
         self.held = encoding.validating(self.prepared.trials, whole.settings.validation_share)
         self.readout = dict(self.start.readout) if self.start else {}
+        precision = whole.settings.precision
+        if precision == "auto":
+            precision = fastest_precision(whole.model.device)
+        self.recipe = Recipe.of(whole.settings, precision)
+
+    def key(self) -> str:
+        """It follows the trials, the settings, and the code of the mechanism and the task."""
+        prepared, trials = self.prepared, self.prepared.trials
+        columns = self.task.encode(trials.table)
+        steps = asdict(self.recipe), prepared.settings.seed, self.learns
+        meaning = self.output_ids, record.as_stored({"": [trials.targets, prepared.cue_words]})
+        start = self.start and record.key(self.start)
+        shown = prepared.trials_key(), trials.stimuli, columns, self.held, trials.splits == "val"
+        task = fingerprint(self._given_task)
+        if type(self.task) not in (Classify, Detect):
+            few = tensors({name: values[[0, -1]] for name, values in columns.items()}, CPU)
+            task = verified(task, content_key(columns), lambda: self._losses(few))
+        return content_key(METHOD_VERSION, prepared.key(), task, shown, meaning, steps, start)
+
+    def _losses(self, trial: Trial) -> np.ndarray:
+        """What a user's task makes of some logits. Reading its code may miss a change."""
+        if type(self.task).loss is Task.loss:
+            return np.empty(0)
+        with seeded(0), torch.no_grad():
+            logits = torch.randn(2, len(self.task.outputs or self.output_ids))
+            return np.asarray(copy.deepcopy(self.task).loss(logits, trial), float)
+
+    @cached_property
+    def job(self) -> Job:
+        """This extracts the displays, and fits any new read-out."""
+        prepared, task = self.prepared, self.task
         if self.new_ids:
             self.readout = self._new_readout(task)
-            self.prepared.model = whole.model.answering(self.new_ids, self.readout)
-            self.prepared.learned = self.start and replace(self.start, readout={})
-        networks, self._parts = zip(*self.prepared.ready(task), strict=True)
+            prepared.model = prepared.model.answering(self.new_ids, self.readout)
+            prepared.learned = self.start and replace(self.start, readout={})
+        networks, self._parts = zip(*prepared.ready(task), strict=True)
         # With a single display of each kind, none can be held out, and the training loss stands in.
-        validation = self._trials(self.held if self.held.any() else ~self.held)
-        network, seed = self._trainable(networks[0]), whole.settings.seed
-        self.job = Job(network, task, self._trials(~self.held), validation, self._recipe(), seed)
-        self._calibrate()
-
-    @property
-    def has_work(self) -> bool:
-        return any(parameter.requires_grad for parameter in self.job.network.parameters())
+        train = self._trials(~self.held)
+        validation = self._trials(self.held) if self.held.any() else train
+        network = self._trainable(networks[0])
+        self._calibrate(network)
+        return Job(network, task, train, validation, self.recipe, prepared.settings.seed, self.name)
 
     def _only(self, chosen: np.ndarray) -> list[EncodedTrials]:
         groups = self.prepared.groups(self.prepared.pooled).values()
@@ -88,19 +128,12 @@ class Training:
             network.mechanisms.requires_grad_(False)
         return network
 
-    def _recipe(self) -> Recipe:
-        settings = self.prepared.settings
-        steps = settings.model_dump(include={field.name for field in fields(Recipe)})
-        if settings.precision == "auto":
-            steps["precision"] = fastest_precision(self.prepared.model.device)
-        return Recipe(**steps)
-
-    def _calibrate(self) -> None:
-        network, task = self.job.network, self.job.task
+    def _calibrate(self, network: AttentionNetwork) -> None:
+        task, seed = self.task, self.prepared.settings.seed
         if type(task).calibrate is Task.calibrate:
             return
         parts = self._only(self.prepared.trials.splits == "train")
-        answers = [engine.run(network, task, part, self.job.seed) for part in parts]
+        answers = [engine.run(network, task, part, seed) for part in parts]
         task.calibrate(_joined(answers), _joined([dict(part.columns) for part in parts]))
 
     @torch.no_grad()
@@ -114,7 +147,7 @@ class Training:
                 readout[name][job.task.outputs or slice(None)] = values
                 getattr(job.network.head.last, name).copy_(torch.tensor(values))
         job.network.load(learned).eval()
-        self._calibrate()
+        self._calibrate(job.network)
         words = prepared.cue_words.after_seeing(prepared.trials)
         layers = prepared.model.outline.layers
         about = record.of_model(prepared.model) | {

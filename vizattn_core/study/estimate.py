@@ -72,5 +72,5 @@ def training(source: Source, families: Sequence[str]) -> tuple[float, str]:
         batch_size=min(images, settings.batch_size), max_epochs=1, precision=source.precision
     )
     job = Job(network, Classify(), trials, trials.only(np.arange(1)), recipe)
-    seconds = seconds_a_call(lambda: list(fit_many([job], lambda *_: None)), device)
+    seconds = seconds_a_call(lambda: list(fit_many([job])), device)
     return image_steps * seconds / images, size_text(disk)

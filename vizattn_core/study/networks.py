@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vizattn_core.arrays import read_only
-from vizattn_core.engine.recipe import Learned, Recipe
+from vizattn_core.engine.recipe import Learned
 from vizattn_core.sets import CategorySet
 from vizattn_core.storage import Arrays, load_arrays, prefixed, save_arrays, under
 
@@ -92,13 +92,13 @@ class Network:
         )
 
 
-def training_notes(networks: list[Network], recipe: Recipe) -> list[str]:
+def training_notes(networks: list[Network], max_epochs: int) -> list[str]:
     """Warnings that the learning rate does not suit the amount of data."""
     notes, count = [], len(networks)
-    capped = sum(network.epochs >= recipe.max_epochs for network in networks)
+    capped = sum(network.epochs >= max_epochs for network in networks)
     if capped > count / 10:  # the thesis had 6 in 91
         notes.append(
-            f"{capped} of {count} networks reached the cap of {recipe.max_epochs} epochs, so they "
+            f"{capped} of {count} networks reached the cap of {max_epochs} epochs, so they "
             "may be half-trained and their gains too small. Raise learning_rate or max_epochs."
         )
     idle = sum(network.about.get("moved", math.inf) < BARELY_MOVED for network in networks)

@@ -1,26 +1,25 @@
 """Any network on a study's test images, wherever it was trained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
-from vizattn_core.data.mechanism import Mechanism
+from vizattn_core.data.mechanism import Mechanism, shapes_of
 from vizattn_core.data.model import GIVE_PHOTOS
 from vizattn_core.errors import VizattnError, first_few
-from vizattn_core.storage import Arrays, content_key, remember
+from vizattn_core.storage import Arrays, cache_path, content_key, recall, remember, save_arrays
 from vizattn_core.study.networks import Network
 from vizattn_core.study.results import image_table, trial_table
 from vizattn_core.study.setup import Setup
-from vizattn_core.study.store import score_key
-from vizattn_core.study.training import placement
 
 if TYPE_CHECKING:
-    from vizattn_core.engine.model import AttentionNetwork
-    from vizattn_core.study.frozen import Attending, Frozen
+    from vizattn_core.engine.fit import Job
+    from vizattn_core.observer import Observer
 
 
 class Scoring:
@@ -28,7 +27,7 @@ class Scoring:
 
     def __init__(self, setup: Setup, network: Network) -> None:
         if not network.about:  # made by hand, for this study
-            network = replace(network, **placement(setup)._asdict())
+            network = setup.placed(network)
         self.network, self.about = network, network.about
         self._name = f"The network {network.category_set.name!r}"
         self._require_same_model(setup)
@@ -93,23 +92,27 @@ class Scoring:
         return None if setup.fits_readout and _same(here, setup.readout) else here
 
     @cached_property
-    def frozen(self) -> "Frozen":
-        return self.setup.frozen_with(self.readout) if self.readout else self.setup.frozen
-
-    @cached_property
-    def attending(self) -> "Attending":
-        from vizattn_core.study.frozen import Attending
-
+    def _shapes(self) -> list[tuple[int, ...]]:
+        """Of the h that the mechanism gets here."""
         source, pooled = self.setup.source, self.about["pooled"]
-        shapes = (
-            self.about["shapes"] if pooled else [h.shape[1:] for h in source.model.outline.examples]
-        )
+        shapes = self.about["shapes"] if pooled else shapes_of(source.model.outline.examples, False)
         if not _same(self.mechanism.parameters(shapes, source.layers), self.about["parameters"]):
             raise VizattnError(
                 f"{self._name} was trained at {self.about['image_size']} px, and its weights do "
                 "not fit h here. Score it in a study with that image_size."
             )
-        return Attending(self.mechanism, [tuple(shape) for shape in shapes], pooled)
+        return list(map(tuple, shapes))
+
+    def observer(self, attends: bool = True) -> "Observer":
+        """The network or, if not `attends`, its baseline, which has the same read-out."""
+        setup, settings, _ = self.setup, self.setup.source.settings, self._shapes
+        model = (
+            setup.source.model.answering(setup.output_ids, self.readout) if self.readout else None
+        )
+        if not attends:
+            return setup.observer(settings, model=model)
+        mechanism, seed = self.mechanism.acting_on(self.about["pooled"]), self.about.get("seed", 0)
+        return setup.observer(settings, mechanism, seed, model=model, learned=self.network.weights)
 
     @property
     def _test_key(self) -> str:
@@ -121,34 +124,43 @@ class Scoring:
             return self.setup.baseline.arrays["logits"]
 
         def compute() -> Arrays:
-            return {"logits": self.frozen.logits(self.frozen.without_attention)}
+            return {"logits": self.observer(attends=False).logits(self.setup.test_trials)}
 
         return remember("logits", self._test_key, compute)["logits"]
 
     def logits(self) -> np.ndarray:
-        return self.frozen.logits(self.attending, self.network.weights)
+        return self.observer().logits(self.setup.test_trials)
 
-    def with_baseline(self) -> tuple[Network, np.ndarray]:
-        """The network with this study's indices and its answers here, and the baseline's."""
-        weights, members, setup = self.network.weights, self.category_set.members, self.setup
-        mechanism_key = setup.source.key_of(self.mechanism, self.attending.shapes)
-        key = score_key(self._test_key, mechanism_key, weights, members)
-        found = remember(
-            "score", key, lambda: self.frozen.answers(self.attending, weights, members)
-        )
-        network = replace(
-            self.network,
-            category_set=self.category_set,
-            predictions=found["predictions"],
-            masked_predictions=found["masked_predictions"],
-            about={
-                **self.about,
-                "scored_on": self._test_key,
-                "scored_categories": setup.bank.categories,
-                "answers_of": content_key(weights.z, dict(weights.buffers), members),
-            },
-        )
-        return network, self.baseline_logits().argmax(1)
+    @cached_property
+    def key(self) -> str:
+        """A name for the network's answers."""
+        network, seed = self.network, self.about.get("seed", 0)
+        mechanism_key = self.setup.source.key_of(self.mechanism, self._shapes)
+        noise = [seed] if seed and not self.mechanism.is_built_in else []
+        weights = network.z, dict(network.buffers), self.category_set.members
+        return content_key(self._test_key, mechanism_key, *weights, *noise)
+
+    def job(self) -> "Job":
+        """For `answer_all`. The task says which outputs are the set's."""
+        from vizattn_core.engine.fit import Job
+        from vizattn_core.engine.tasks import Task
+
+        prepared, task = self.observer()._prepared(self.setup.test_trials, None), Task()
+        ((network, trials),) = prepared.ready()
+        task.outputs = list(self.category_set.members)
+        return Job(network, task, trials, trials, seed=prepared.seed_of(0))
+
+    def answered(self, answers: Arrays) -> Network:
+        """The network, with this study's indices and these answers."""
+        network, members = self.network, self.category_set.members
+        about = {
+            "scored_on": self._test_key,
+            "scored_categories": self.setup.bank.categories,
+            "answers_of": content_key(network.z, dict(network.buffers), members),
+        }
+        return replace(
+            network, category_set=self.category_set, about={**self.about, **about}, **answers
+        )  # type: ignore
 
     def trials(self, names: Sequence[str]) -> pd.DataFrame:
         bank, selection = self.setup.bank, self.setup.selection
@@ -162,14 +174,38 @@ class Scoring:
         return images.join(answers)
 
 
-def in_place(setup: Setup, network: Network | None) -> "tuple[AttentionNetwork, Frozen, Attending]":
-    """A network's modules before a setup's images. For None, the frozen model's."""
-    if network is None:
-        frozen = setup.frozen
-        return frozen.network(frozen.without_attention), frozen, frozen.without_attention
-    scoring = Scoring(setup, network)
-    frozen, attending = scoring.frozen, scoring.attending
-    return frozen.network(attending, network.weights), frozen, attending
+def score_all(scorings: Sequence[Scoring]) -> list[Network]:
+    """The networks with their answers, which are worked out once and stored."""
+    from vizattn_core.observer.remote import carry_out
+
+    paths = [cache_path("score", one.key) for one in scorings]
+    stored = {path: recall(path, "score") for path in paths}
+    answers = {path: found.arrays for path, found in stored.items() if found}
+    if missing := {
+        path: one for path, one in zip(paths, scorings, strict=True) if not stored[path]
+    }:
+        jobs, wanted = [one.job() for one in missing.values()], list(missing)
+        results = carry_out(answer_all, jobs, scorings[0].setup.source.settings)
+        for index, found in tqdm(results, "Scoring", len(jobs), False, unit="network", delay=3):
+            answers[wanted[index]] = found
+            save_arrays(wanted[index], "score", found)
+    return [one.answered(answers[path]) for path, one in zip(paths, scorings, strict=True)]
+
+
+def answer_all(jobs: "Sequence[Job]") -> Iterator[tuple[int, Arrays]]:
+    """Each test image's best output, and its best among the set's."""
+    from vizattn_core.engine import run
+
+    for index, job in enumerate(jobs):
+        logits, members = (
+            run.logits(job.network, job.train, job.seed),
+            np.array(job.task.outputs, np.int32),
+        )
+        best = logits.argmax(1).astype(np.int32)
+        yield (
+            index,
+            {"predictions": best, "masked_predictions": members[logits[:, members].argmax(1)]},
+        )
 
 
 def _same(first: object, second: object) -> bool:

@@ -6,25 +6,28 @@ import numpy as np
 
 from vizattn_core.arrays import read_only
 from vizattn_core.data.bank import Bank, rank_within
-from vizattn_core.engine.recipe import Learned, validation_mask
+from vizattn_core.engine.recipe import METHOD_VERSION, Learned, validation_mask
 from vizattn_core.errors import VizattnError
 from vizattn_core.sets import CategorySet
 from vizattn_core.storage import content_key
 
-METHOD_VERSION = 1  # raise it when a change to the code alters results, to retire stored work
+
+class Regime(NamedTuple):
+    """How one call's networks are trained, beyond the recipe. See `Study.train`."""
+
+    seed: int
+    intensity: float | None = None
+    images: int | None = None
+    start: Learned | None = None
+    outputs: int | None = None  # given where the softmax is restricted to the set
 
 
-class Lesson(NamedTuple):
-    """What one network learns from. Its rows are of the study's training images."""
+class TrainingRows(NamedTuple):
+    """What one network learns from, as rows of the study's training images."""
 
-    name: str
-    members: tuple[int, ...]
-    train_rows: np.ndarray
-    validation_rows: np.ndarray
-    seed: int  # of the order of its batches
-    category_weights: np.ndarray | None = None  # of each category's images in the loss
-    restricted: bool = False  # the softmax runs over `members` alone
-    start: Learned | None = None  # to go on from
+    train: np.ndarray
+    validation: np.ndarray  # empty where no image can be held out
+    weights: np.ndarray | None  # of every image in the loss, where all of them are used
 
 
 class Selection:
@@ -51,13 +54,13 @@ class Selection:
         self.train_key = content_key(METHOD_VERSION, bank.train_key, *shared, self.validation)
         self.key = content_key(METHOD_VERSION, bank.key, *shared, self.test_rows, self.validation)
 
-    def task(
+    def rows_for(
         self,
         category_set: CategorySet,
         seed: int,
         intensity: float | None = None,
         images: int | None = None,
-    ) -> Lesson:
+    ) -> TrainingRows:
         """The set's images alone or, at an `intensity`, all images with the set's weighted.
 
         `images` keeps so many in all, drawn evenly, with validation's usual share.
@@ -69,6 +72,7 @@ class Selection:
             raise VizattnError(f"An intensity is a share from 0 to 1, and {intensity} is not.")
         if intensity is not None and intensity < 1 and not inside.all():
             weights = intensity_weights(self.train_labels[~self.validation], inside, intensity)
+            weights = weights[self.train_labels]
             used = np.ones_like(used)
         train, validation = (np.flatnonzero(used & (self.validation == v)) for v in (False, True))
         own_seed = seed_of(category_set, seed)
@@ -78,9 +82,7 @@ class Selection:
             held = min(max(1, round(images * len(validation) / used.sum())), images - 1)
             validation = draw_evenly(validation, self.train_labels, held, own_seed)
             train = draw_evenly(train, self.train_labels, images - len(validation), own_seed)
-        # With one image in each category there is none to hold out, so training loss stands in.
-        validation = validation if len(validation) else train
-        return Lesson(category_set.name, category_set.members, train, validation, own_seed, weights)
+        return TrainingRows(train, validation, weights)
 
     def notes(self) -> list[str]:
         notes = []

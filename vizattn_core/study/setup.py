@@ -1,5 +1,7 @@
-"""The costly parts that a study's networks share, each made on first use."""
+"""The costly parts that a study's observers share, each made on first use."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,14 +12,20 @@ import pandas as pd
 from vizattn_core.data.bank import Bank
 from vizattn_core.data.mechanism import Mechanism
 from vizattn_core.data.model import Model
-from vizattn_core.errors import DamagedFileError, VizattnError
-from vizattn_core.storage import Arrays, Stored, cache_path, recall, remember, remember_with_meta
+from vizattn_core.data.pictures import Picture
+from vizattn_core.engine.recipe import Learned
+from vizattn_core.settings import Settings
+from vizattn_core.storage import Arrays, Stored, remember_with_meta
+from vizattn_core.study import earlier
+from vizattn_core.study.networks import Network
 from vizattn_core.study.selection import Selection
 from vizattn_core.study.source import Source
+from vizattn_core.trials import Trials
+from vizattn_core.trials.displays import BankPhotos, BankReader, Pictures
 
 if TYPE_CHECKING:
-    from vizattn_core.study.frozen import Attending, Frozen, Images
-    from vizattn_core.trials import Trials
+    from vizattn_core.engine.tasks import Task
+    from vizattn_core.observer import Observer
 
 
 class Setup:
@@ -25,7 +33,6 @@ class Setup:
 
     def __init__(self, source: Source, clean: "Setup | None" = None) -> None:
         self.source, self._clean = source, clean
-        self._images: dict[tuple[str, bool], Images] = {}
         if source.stimuli is not None and not clean:
             self._clean = self.varied(stimuli=None)
 
@@ -50,9 +57,11 @@ class Setup:
     @cached_property
     def baseline(self) -> Stored:
         def compute() -> Stored:
-            arrays = {"logits": self.frozen.logits(self.frozen.without_attention)}
+            frozen, photos = self.observer(self.source.settings), self.photo_trials
+            arrays = {"logits": frozen.logits(photos)}
             if not self.source.test_only:
-                arrays["representations"] = self.frozen.representations()
+                learned_from = frozen._prepared(photos[photos.splits != "test"], None)
+                arrays["representations"] = learned_from.mean_features(self.selection.train_labels)
             return Stored(arrays, {"outputs": self.output_ids, "own_head": self.fits_readout})
 
         stored = remember_with_meta("baseline", self.selection.key, compute)
@@ -60,7 +69,7 @@ class Setup:
             array.setflags(write=False)  # every table is computed from them
         return stored
 
-    # The head
+    # The model
 
     @cached_property
     def fits_readout(self) -> bool:
@@ -77,24 +86,16 @@ class Setup:
     @cached_property
     def readout(self) -> Arrays:
         """The last layer that is fitted where the model does not know the categories."""
+        from vizattn_core.observer.fitting import fit_all
+
         if self._clean:
             return self._clean.readout
-        selection = self.selection
-
-        def fit() -> Arrays:
-            from vizattn_core.engine.readout import fit_readout
-            from vizattn_core.engine.tasks import Classify
-
-            if released := recall(cache_path("head", selection.key), "head"):  # 1.0.0's key
-                return released.arrays
-            trials, held = self.images("train", self.source.pooled).trials, selection.validation
-            train, validation = (np.flatnonzero(r) for r in (~held, held if held.any() else ~held))
-            neck, outputs = self.source.model.head.neck, len(self.bank.categories)
-            return fit_readout(
-                neck, Classify(), outputs, trials.only(train), trials.only(validation)
-            )
-
-        return remember("head", selection.train_key, fit)
+        if stored := earlier.readout(self.selection):
+            return stored
+        # The read-out needs no recipe, so none of the study's may become part of its key.
+        frozen = self.observer(Settings(), model=self.source.model)
+        (learned,) = fit_all([frozen._training(self.photo_trials, new_ids=self.bank.categories)])
+        return dict(learned.readout)
 
     @cached_property
     def model(self) -> Model:
@@ -103,96 +104,74 @@ class Setup:
         rounds = self.bank.source.get("precision") == "bfloat16" == self.source.precision
         return self.source.model.answering(self.output_ids, readout, rounds)
 
-    @cached_property
-    def frozen(self) -> "Frozen":
-        return self.frozen_with(None)
+    def observer(
+        self,
+        settings: Settings,
+        attention: Any = None,
+        seed: int | None = None,
+        task: "Task | None" = None,
+        model: Model | None = None,
+        learned: Learned | None = None,
+    ) -> "Observer":
+        """`learned` is a network's weights, which the caller has found to belong here."""
+        from vizattn_core.engine.tasks import Classify
+        from vizattn_core.observer import Observer, record
 
-    def frozen_with(self, readout: Arrays | None) -> "Frozen":
-        from vizattn_core.study.frozen import Frozen
+        own = {"seed": settings.seed if seed is None else seed, "precision": self.source.precision}
+        settings, task = settings.model_copy(update=own), task or Classify(among="all")
+        observer = Observer(settings, attention, task, model=model or self.model)
+        observer.learned = learned and replace(record.read(learned), readout={})
+        return observer
 
-        model = self.source.model.answering(self.output_ids, readout) if readout else self.model
-        return Frozen(model.head, self.images, self.source.pooled)
-
-    @property
-    def attending(self) -> "Attending":
-        from vizattn_core.study.frozen import Attending
-
-        return Attending(self.source.mechanism, self.source.shapes, self.source.pooled)
-
-    # The images
-
-    def images(self, split: str, pooled: bool) -> "Images":
-        from vizattn_core.study.frozen import Images
-
-        if (split, pooled) not in self._images:
-            source, rows = self.source, getattr(self.selection, f"{split}_rows")
-            hold = not source.settings.scheduler  # Dask's workers will need the GPU's memory
-            images = Images(
-                lambda some: self._take(split, rows[some]),
-                len(rows),
-                source.model.device,
-                pooled,
-                hold,
-            )
-            files = np.array(self.bank.test_files)[rows] if split == "test" else None
-            labels = getattr(self.selection, f"{split}_labels")
-            self._images[split, pooled] = images.labelled(labels, files)
-        return self._images[split, pooled]
-
-    def _take(self, split: str, rows: np.ndarray) -> np.ndarray:
-        try:
-            return getattr(self.bank, split).take(rows)
-        except DamagedFileError as error:
-            if not self.source.extracts:
-                raise VizattnError(f"{error} Make the bank again with vizattn extract.") from None
-        self.source.bank = self.source.extract(recheck=True)
-        return getattr(self.bank, split).take(rows)
-
-    @cached_property
-    def photo_trials(self) -> "Trials":
-        """A trial for each training photo, and then for each test photo."""
-        from vizattn_core.data.pictures import Picture
-        from vizattn_core.trials import Trials
-        from vizattn_core.trials.displays import BankPhotos, Pictures
-
-        source, bank, selection = self.source, self.bank, self.selection
-        rows, trained = (
-            np.hstack([selection.train_rows, selection.test_rows]),
-            len(selection.train_rows),
+    def placed(self, network: Network, about: Mapping[str, Any] | None = None) -> Network:
+        """A network of this study, with all that another study must know to run it."""
+        mechanism = self.source.mechanism
+        return replace(
+            network,
+            about=self._placement | dict(about or {}),
+            readout=self.readout if self.baseline.meta["own_head"] else {},
+            attention=None if mechanism.is_built_in else mechanism.given,
         )
 
-        def read(numbers: np.ndarray) -> np.ndarray:
-            parts = {"train": numbers < trained, "test": numbers >= trained}
-            found = {
-                split: self._take(split, rows[numbers[some]])
-                for split, some in parts.items()
-                if some.any()
-            }
-            h = np.empty((len(numbers), *bank.shape), next(iter(found.values())).dtype)
-            for split, values in found.items():
-                h[parts[split]] = values
-            return h
+    @property
+    def _placement(self) -> dict[str, Any]:
+        source, made = self.source, self.bank.source
+        mechanism, shapes, layers = source.mechanism, source.shapes, source.layers
+        shown = ("backbone", "weights_key", "image_size", "preprocessing")
+        return {name: made[name] for name in shown} | {
+            "attention": mechanism.name,
+            "layers": list(layers),
+            "shapes": shapes,
+            "pooled": made["pooled"] if source.is_fast else source.pooled,
+            "parameters": mechanism.parameters(shapes, layers),
+            "signature": None if mechanism.is_built_in else mechanism.signature(shapes),
+            "categories": self.bank.categories,
+        }
 
+    # The photos
+
+    @cached_property
+    def photo_trials(self) -> Trials:
+        """A trial for each training photo, and then for each test photo."""
+        source, bank, selection = self.source, self.bank, self.selection
         names, root, pictures = [f"train/{row}" for row in range(len(bank.train))], Path(), None
         if source.extracts:
             every, root = map(source.photos.name, source.photos.train), source.photos.root
             names = [name for name in every if name not in bank.skipped]
-        files = [
-            *np.array(names)[selection.train_rows],
-            *np.array(bank.test_files)[selection.test_rows],
-        ]
+        files = [names[row] for row in selection.train_rows]
+        files += [bank.test_files[row] for row in selection.test_rows]
         if source.extracts and source.stimuli is None:
             pictures = Pictures([Picture.of_file(root / name) for name in files])
         labels = np.hstack([selection.train_labels, selection.test_labels])
-        splits = [
-            *np.where(selection.validation, "val", "train"),
-            *["test"] * len(selection.test_rows),
-        ]
-        table = pd.DataFrame(
-            {"file": files, "target": np.array(bank.categories)[labels], "split": splits}
-        )
-        made = bank.source | (
-            {"code_key": source.model.source["code_key"]} if source.model.own else {}
-        )
-        photos = BankPhotos(len(table), read, made, pictures, packed=bank.path.is_file())
+        splits = np.where(selection.validation, "val", "train").tolist()
+        splits += ["test"] * len(selection.test_rows)
+        targets = np.array(bank.categories)[labels]
+        table = pd.DataFrame({"file": files, "target": targets, "split": splits})
+        repair = source.repaired if source.extracts else None
+        reader = BankReader(bank, selection.train_rows, selection.test_rows, repair)
+        photos = BankPhotos(reader, bank.source | source.model.source, pictures)
         return Trials.of_displays(table, photos, root)
+
+    @cached_property
+    def test_trials(self) -> Trials:
+        return self.photo_trials[len(self.selection.train_rows) :]

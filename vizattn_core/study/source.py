@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vizattn_core import limits
+from vizattn_core import cluster, limits
 from vizattn_core.data.bank import Bank
 from vizattn_core.data.download import download
 from vizattn_core.data.folders import Photos, find_photos
@@ -16,7 +16,6 @@ from vizattn_core.data.model import GIVE_PHOTOS, Model
 from vizattn_core.errors import VizattnError
 from vizattn_core.settings import Settings
 from vizattn_core.storage import file_key
-from vizattn_core.study import cluster
 from vizattn_core.study.selection import Selection
 
 if TYPE_CHECKING:
@@ -175,7 +174,7 @@ class Source:
     def made_by(self) -> dict[str, Any]:
         """`Model.source`. A user's own model is also tried on a few of the photos."""
         made = self.model.source
-        if self.model.own and self.extracts:
+        if "code_key" in made and self.extracts:
             from vizattn_core.data.own_model import verified_code
 
             made["code_key"] = verified_code(self.cut, self.photos.train)
@@ -214,6 +213,11 @@ class Source:
     def extract(self, recheck: bool = False) -> Bank:
         return self.plan.build(self._write_on_dask if self.settings.scheduler else None, recheck)
 
+    def repaired(self) -> Bank:
+        """The bank, with any damaged shards extracted again."""
+        self.bank = self.extract(recheck=True)
+        return self.bank
+
     def selection(self, *also: str) -> Selection:
         """`also` is anything more that the results depend on."""
         settings, weights = self.settings, self.settings.weights
@@ -233,15 +237,13 @@ class Source:
 
     # On Dask
 
-    def for_workers(self, **changes: Any) -> Settings:
+    def _write_on_dask(self, shards: "Sequence[Shard]") -> Iterator[int]:
         values = self.settings.model_dump(include=set(Settings.model_fields))
         if (weights := self.settings.weights) and weights != Path("random"):
             values["weights"] = weights.absolute()
-        return Settings.parse(values | {"scheduler": None} | changes)
-
-    def _write_on_dask(self, shards: "Sequence[Shard]") -> Iterator[int]:
-        settings = self.for_workers(data=self.photos.root)
-        given = (settings, self.mechanism.given, self.model.own, self.stimuli)
+        settings = Settings.parse(values | {"scheduler": None, "data": self.photos.root})
+        model = self.model
+        given = (settings, self.mechanism.given, model.own, model.own_transform, self.stimuli)
         # The names of the shards hold the photos' stamps, so a changed photo is a new preparation.
         prepare = partial(_extractor, *given, self.cut.backbone.weights_key, self.plan.key)
         with cluster.connect(str(self.settings.scheduler), settings.device) as client:
@@ -254,9 +256,15 @@ def _find_photos(settings: Settings) -> Photos:
 
 
 def _extractor(
-    settings: Settings, attention: Any, own: Any, stimuli: Any, weights_key: str, _plan_key: str
+    settings: Settings,
+    attention: Any,
+    own: Any,
+    transform: Any,
+    stimuli: Any,
+    weights_key: str,
+    _plan_key: str,
 ) -> "Extractor":
-    source = Source(settings, Mechanism(attention), Model(settings, own), stimuli)
+    source = Source(settings, Mechanism(attention), Model(settings, own, transform), stimuli)
     cluster.require_same(source.cut.backbone.weights_key, weights_key)
     return source.extractor
 

@@ -27,14 +27,12 @@ from vizattn_core.sets.semantic import semantic_sets
 from vizattn_core.settings import Settings, load_settings
 from vizattn_core.storage import Stored, content_key, remember_with_meta
 from vizattn_core.study import grid
-from vizattn_core.study.cluster import keeping_connections
 from vizattn_core.study.networks import Network, training_notes
 from vizattn_core.study.results import results_table
-from vizattn_core.study.scoring import Scoring, in_place
-from vizattn_core.study.selection import Selection, seed_of
+from vizattn_core.study.scoring import Scoring, score_all
+from vizattn_core.study.selection import Regime, Selection, seed_of
 from vizattn_core.study.setup import Setup
 from vizattn_core.study.source import Source
-from vizattn_core.study.store import Regime
 from vizattn_core.study.training import train_networks
 
 if TYPE_CHECKING:
@@ -43,7 +41,6 @@ if TYPE_CHECKING:
     from vizattn_core.data.backbone import Transform
     from vizattn_core.data.displays import Stimuli
     from vizattn_core.observer import Observer
-    from vizattn_core.study.frozen import Attending, Frozen
     from vizattn_core.trials import Trials
 
 Networks = Network | Iterable[Network]
@@ -115,10 +112,6 @@ class Study:
         other._first_settings = self._first_settings
         return other
 
-    def warm_up(self) -> None:
-        """Load the head and the images now, so that the first training starts at once."""
-        _ = self.frozen.head, self.frozen.train_images, self.frozen.test_images
-
     # The frozen network
 
     @property
@@ -168,14 +161,6 @@ class Study:
     @property
     def selection(self) -> Selection:
         return self._setup.selection
-
-    @property
-    def frozen(self) -> "Frozen":
-        return self._setup.frozen
-
-    @property
-    def attending(self) -> "Attending":
-        return self._setup.attending
 
     @property
     def train_labels(self) -> np.ndarray:
@@ -239,13 +224,9 @@ class Study:
 
         With a ``category_set``, it has the seed that ``train`` gives to that set's network.
         """
-        from vizattn_core.engine.tasks import Classify
-        from vizattn_core.observer import Observer
-
         seed = self.settings.seed
         seed = seed_of(self._here(category_set)[0], seed) if category_set else seed
-        settings = self.settings.model_copy(update={"seed": seed, "precision": self.precision})
-        return Observer(settings, attention, Classify(among="all"), model=self._setup.model)
+        return self._setup.observer(self.settings, attention, seed)
 
     # Category sets
 
@@ -304,21 +285,10 @@ class Study:
 
     # Training
 
-    @cached_property
-    def recipe(self) -> Recipe:
-        settings = self.settings
-        return Recipe(
-            learning_rate=settings.learning_rate,
-            batch_size=settings.batch_size,
-            max_epochs=settings.max_epochs,
-            patience=settings.patience,
-            precision=self.precision,
-        )
-
     @property
     def training(self) -> dict[str, Any]:
         """The settings that decide how a network is trained, and the shape of a single z."""
-        return asdict(self.recipe) | {"z_shape": self.source.z_shape}
+        return asdict(Recipe.of(self.settings, self.precision)) | {"z_shape": self.source.z_shape}
 
     def train(
         self,
@@ -341,7 +311,8 @@ class Study:
         if restrict and intensity not in (None, 1):
             raise VizattnError("restrict leaves no answer for other images. Drop it, or intensity.")
         setup = self._setup if stimuli is None else self._setup.varied(stimuli=stimuli)
-        if start and Scoring(setup, start).attending.mechanism.name != self.attention:
+        start = start and Scoring(setup, start).network
+        if start and start.about["attention"] != self.attention:
             raise VizattnError(
                 f"start must be a network of this study's mechanism, {self.attention}."
             )
@@ -352,10 +323,9 @@ class Study:
             start=start.weights if start else None,
             outputs=len(self.output_names) if restrict else None,
         )
-        networks = train_networks(setup, self._here(sets), self.recipe, regime, on_epoch)
-        if stimuli is not None:
-            return self.scored(networks)
-        if not (start or images or restrict):
+        trained = train_networks(setup, self.settings, self._here(sets), regime, on_epoch)
+        networks = score_all([Scoring(self._setup, network) for network in trained])
+        if stimuli is None and not (start or images or restrict):
             self._trained |= {(one.category_set, intensity): one for one in networks}
         return networks
 
@@ -380,9 +350,8 @@ class Study:
                 val_loss=[n.weights.best_val_loss for n in networks]
             )
 
-        with keeping_connections():
-            light = LIGHT_SETTINGS | {"intensity"}
-            return grid.long_table(points, light, lambda heavy: self.with_settings(**heavy), table)
+        light = LIGHT_SETTINGS | {"intensity"}
+        return grid.long_table(points, light, lambda heavy: self.with_settings(**heavy), table)
 
     # Scores
 
@@ -409,7 +378,8 @@ class Study:
         same_model = about.get("weights_key") == self.bank.source["weights_key"]
         if same_model and self.source.extracts and about["layers"] != list(self.source.layers):
             study = self.with_settings(layer=about["layers"])  # a table may hold several depths
-        return Scoring(study._setup, network).with_baseline()
+        scoring = Scoring(study._setup, network)
+        return score_all([scoring])[0], scoring.baseline_logits().argmax(1)
 
     def evaluate(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
         """``table``'s columns, scored now on this study's test photos, or on ``stimuli`` of them.
@@ -417,12 +387,15 @@ class Study:
         The networks may come from any study with the same model and cut. Nothing is retrained.
         ``difficulty`` and the baseline are those of the images that were scored.
         """
-        scored = [one.with_baseline() for one in self._scorings(networks, stimuli)]
+        scorings = self._scorings(networks, stimuli)
+        baselines = [one.baseline_logits().argmax(1) for one in scorings]
+        scored = list(zip(score_all(scorings), baselines, strict=True))
         return results_table(scored, self.categories, self.test_labels)
 
     def trials(self, networks: Networks, stimuli: "Stimuli | None" = None) -> pd.DataFrame:
         """A row for each network and test image, in the order of ``test_labels``."""
-        tables = [one.trials(self.output_names) for one in self._scorings(networks, stimuli)]
+        scorings = tqdm(self._scorings(networks, stimuli), "Scoring", unit="network", delay=3)
+        tables = [one.trials(self.output_names) for one in scorings]
         for number, table in enumerate(tables):
             table.insert(0, "network", number)
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
@@ -441,21 +414,20 @@ class Study:
         ``layer`` is by default the last place of attention. The result is
         ``(images, *positions, channels)``, with one position where the study pools h.
         """
-        from vizattn_core.engine.run import activations
-
-        if layer not in (None, *self.layers):
-            raise VizattnError(f"There is no attention after {layer!r}, only after {self.layers}.")
-        modules, frozen, attending = in_place(self._shown(stimuli), network)
-        return activations(
-            modules, frozen.tests(attending), self.layers.index(layer or self.layers[-1])
-        )
+        observer, setup, pooled = self._in_place(self._shown(stimuli), network)
+        return observer.activations(setup.test_trials, layer=layer, pooled=pooled)
 
     def to_torch(self, network: Network | None) -> "nn.Module":
         """A frozen module on the CPU, from ``transform``'s pixels to ``output_names``' logits."""
-        from vizattn_core.engine.model import WholeModel
+        observer, setup, _ = self._in_place(self._setup, network)
+        return observer.to_torch(setup.test_trials)
 
-        modules, _, attending = in_place(self._setup, network)
-        return WholeModel(self.source.cut.front, modules, attending.pooled)
+    def _in_place(self, setup: Setup, network: Network | None) -> "tuple[Observer, Setup, bool]":
+        """A network as an observer, the setup that has its h, and whether that is pooled."""
+        if network is None:
+            return setup.observer(self.settings), setup, setup.source.pooled
+        scoring = Scoring(setup, network)
+        return scoring.observer(), scoring.setup, scoring.about["pooled"]
 
     def _shown(self, stimuli: "Stimuli | None") -> Setup:
         """Only the test photos are extracted."""
@@ -463,10 +435,9 @@ class Study:
             self._setup if stimuli is None else self._setup.varied(stimuli=stimuli, test_only=True)
         )
 
-    def _scorings(self, networks: Networks, stimuli: "Stimuli | None") -> Iterable[Scoring]:
+    def _scorings(self, networks: Networks, stimuli: "Stimuli | None") -> list[Scoring]:
         setup = self._shown(stimuli)
-        scorings = [Scoring(setup, network) for network in _listed(networks)]
-        return tqdm(scorings, "Scoring", unit="network", delay=3, mininterval=1)
+        return [Scoring(setup, network) for network in _listed(networks)]
 
     # What a reader should know
 
@@ -474,7 +445,7 @@ class Study:
     def notes(self) -> list[str]:
         """Warnings on the images, and on the sets drawn and the networks trained so far."""
         notes = [*self.bank.notes, *self.selection.notes(), *self._warnings]
-        notes += training_notes(list(self._trained.values()), self.recipe)
+        notes += training_notes(list(self._trained.values()), self.settings.max_epochs)
         if self._setup.baseline.meta["own_head"]:
             notes.append(
                 "The model does not know all these categories, so a linear last layer was fitted "

@@ -1,94 +1,40 @@
-"""From sets to networks: trained here or on Dask, or found in the cache."""
+"""From sets to networks. Each set is an observer, who is fitted on that set's photos."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vizattn_core.engine.recipe import Learned, Recipe
 from vizattn_core.sets import CategorySet
-from vizattn_core.storage import Arrays, content_key
+from vizattn_core.settings import Settings
+from vizattn_core.study import earlier
 from vizattn_core.study.networks import Network
-from vizattn_core.study.selection import Lesson, seed_of
+from vizattn_core.study.selection import Regime, seed_of
 from vizattn_core.study.setup import Setup
-from vizattn_core.study.store import NetworkStore, Regime
+
+if TYPE_CHECKING:
+    from vizattn_core.engine.fit import OnEpoch
+    from vizattn_core.observer.training import Training
 
 
 def train_networks(
     setup: Setup,
+    settings: Settings,
     sets: Sequence[CategorySet],
-    recipe: Recipe,
     regime: Regime,
-    on_epoch: Callable[[list[float], list[float]], object] | None = None,
+    on_epoch: "OnEpoch | None" = None,
 ) -> list[Network]:
-    source = setup.source
+    """They have no answers yet."""
+    from vizattn_core.observer.fitting import fit_all
 
-    def train(lessons: list[Lesson]) -> Iterable[tuple[int, Learned, Arrays]]:
-        if source.settings.scheduler and not on_epoch:
-            from vizattn_core.study import remote
-
-            return remote.train(setup, lessons, recipe)
-        return setup.frozen.train(setup.attending, lessons, recipe, on_epoch)
-
-    def score(weights: Learned, members: Sequence[int]) -> Arrays:
-        return setup.frozen.answers(setup.attending, weights, members)
-
-    store = NetworkStore(setup.selection, recipe, regime, source.mechanism_key, source.z_shape)
-    how, networks = _training(setup, recipe, regime), []
-    here = placement(setup)
-    for one, (trained, answers) in zip(sets, store.fetch(sets, train, score), strict=True):
-        own = {
-            "set": [setup.bank.categories[member] for member in one.members],
-            "moved": float(np.abs(trained.z - _untrained_z(setup, regime, one)).max()),
-            "answers_of": content_key(trained.z, dict(trained.buffers), one.members),
-        }
-        network = Network(
-            one,
-            z=trained.z,
-            loss=trained.loss,
-            val_loss=trained.val_loss,
-            predictions=answers["predictions"],
-            masked_predictions=answers["masked_predictions"],
-            about=here.about | how | own,
-            buffers=trained.buffers,
-            readout=here.readout,
-            attention=here.attention,
-        )
-        networks.append(network)
-    return networks
-
-
-class Placement(NamedTuple):
-    """What another study must know to run a network of this one."""
-
-    about: dict[str, Any]
-    readout: Arrays
-    attention: Any
-
-
-def placement(setup: Setup) -> Placement:
-    source, made = setup.source, setup.bank.source
-    mechanism, shapes, layers = source.mechanism, source.shapes, source.layers
-    about = {
-        name: made[name] for name in ("backbone", "weights_key", "image_size", "preprocessing")
-    }
-    about |= {
-        "attention": mechanism.name,
-        "layers": list(layers),
-        "shapes": shapes,
-        "pooled": made["pooled"] if source.is_fast else source.pooled,
-        "parameters": mechanism.parameters(shapes, layers),
-        "signature": None if mechanism.is_built_in else mechanism.signature(shapes),
-        "categories": setup.bank.categories,
-        "scored_on": setup.selection.key,
-    }
-    readout = setup.readout if setup.baseline.meta["own_head"] else {}
-    return Placement(about, readout, None if mechanism.is_built_in else mechanism.given)
-
-
-def _training(setup: Setup, recipe: Recipe, regime: Regime) -> dict[str, Any]:
-    return asdict(recipe) | {
+    source, recipe = setup.source, Recipe.of(settings, setup.source.precision)
+    way = setup.selection, recipe, regime, source.mechanism_key, source.z_shape
+    found = {one: earlier.network(*way, one.members) for one in sets}
+    trainings = {one: training_of(setup, settings, one, regime) for one in sets if not found[one]}
+    found |= dict(zip(trainings, fit_all(list(trainings.values()), on_epoch), strict=True))
+    about = asdict(recipe) | {
         "stimuli": setup.bank.source.get("stimuli"),
         "training_images": len(setup.selection.train_rows),
         "trained_on": setup.selection.train_key,
@@ -99,13 +45,35 @@ def _training(setup: Setup, recipe: Recipe, regime: Regime) -> dict[str, Any]:
         "restricted": regime.outputs is not None,
     }
 
+    def network(chosen: CategorySet, learned: Learned) -> Network:
+        moved = np.abs(learned.z - _untrained_z(setup, seed_of(chosen, regime.seed))).max()
+        own = {"set": list(chosen.ids), "moved": float(moved)}
+        curves, no_answers = (learned.loss, learned.val_loss), [np.empty(0, np.int32)] * 2
+        bare = Network(chosen, learned.z, *curves, *no_answers, buffers=learned.buffers)
+        return setup.placed(bare, about | own)
 
-def _untrained_z(setup: Setup, regime: Regime, chosen: CategorySet) -> np.ndarray | float:
-    if setup.source.is_fast:
+    return [network(one, found[one]) for one in sets]  # type: ignore
+
+
+def training_of(
+    setup: Setup, settings: Settings, chosen: CategorySet, regime: Regime
+) -> "Training":
+    from vizattn_core.engine.tasks import Classify
+
+    rows = setup.selection.rows_for(chosen, regime.seed, regime.intensity, regime.images)
+    trials = setup.photo_trials[np.union1d(rows.train, rows.validation)]
+    if rows.weights is not None:
+        trials = trials.assign(weight=rows.weights)
+    among = chosen.ids if regime.outputs else "all"
+    task = Classify(among=among, weight=None if rows.weights is None else "weight")
+    mechanism = setup.source.mechanism.acting_on(setup.source.pooled)
+    seed = seed_of(chosen, regime.seed)
+    observer = setup.observer(settings, mechanism, seed, task, learned=regime.start)
+    return observer._training(trials, warm_start=True, name=chosen.name)
+
+
+def _untrained_z(setup: Setup, seed: int) -> np.ndarray | float:
+    source = setup.source
+    if source.is_fast:
         return 1
-    attending, seed = setup.attending, seed_of(chosen, regime.seed)
-    return (
-        attending.mechanism.network(setup.source.model.outline.head, attending.shapes, seed)
-        .learned()
-        .z
-    )
+    return source.mechanism.network(source.model.outline.head, source.shapes, seed).learned().z

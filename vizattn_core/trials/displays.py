@@ -4,16 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from vizattn_core.data.bank import Bank
 from vizattn_core.data.images import image_size
 from vizattn_core.data.model import GIVE_PHOTOS, Model
-from vizattn_core.data.pictures import Picture, stored_h
-from vizattn_core.errors import NotApplicableError, VizattnError
+from vizattn_core.data.pictures import Picture, keys_of, stored_h
+from vizattn_core.errors import DamagedFileError, NotApplicableError, VizattnError
+from vizattn_core.storage import content_key
 
 if TYPE_CHECKING:
     from vizattn_core.data.frames import Size
@@ -29,6 +32,7 @@ class View(NamedTuple):
     precision: str  # the setting
     pooled: bool  # the mean of h over its positions will do
     frame: "Size | None" = None  # of every display; None leaves each the frame that suits it
+    hold: bool = True  # h is worth keeping in memory
 
 
 class DisplayList(ABC):
@@ -43,6 +47,10 @@ class DisplayList(ABC):
     @abstractmethod
     def activations(self, view: View, numbers: np.ndarray) -> "tuple[Activations, np.ndarray]":
         """The h of at least these displays, and the row at which each of them is found."""
+
+    @abstractmethod
+    def key(self, view: View, numbers: np.ndarray) -> str:
+        """A name that changes whenever one of these displays does."""
 
     def shape(self, model: Model) -> tuple[int, ...]:
         return model.outline.shape
@@ -92,7 +100,11 @@ class Pictures(DisplayList):
             return np.concatenate(parts)[np.argsort(np.argsort(owners[some], kind="stable"))]
 
         read = reads[0] if len(reads) == 1 else read_all_frames
-        return Activations(read, len(shown), view.model.device, view.pooled), rows
+        return Activations(read, len(shown), view.model.device, view.pooled, view.hold), rows
+
+    def key(self, view: View, numbers: np.ndarray) -> str:
+        shown, rows = np.unique(numbers, return_inverse=True)
+        return content_key(keys_of([self.pictures[number] for number in shown]), rows)
 
     def sizes(self, numbers: np.ndarray) -> "list[Size]":
         sizes = {
@@ -109,18 +121,47 @@ class Pictures(DisplayList):
 
 
 @dataclass(eq=False)
-class BankPhotos(DisplayList):
-    """`read` gives h as the bank holds it. Another model needs the `photos` themselves."""
+class BankReader:
+    """The h of some of a bank's training photos, and then of some of its test photos."""
 
-    count: int
-    read: Callable[[np.ndarray], np.ndarray]
+    bank: Bank
+    train_rows: np.ndarray
+    test_rows: np.ndarray
+    repair: Callable[[], Bank] | None = None  # extracts damaged shards again
+
+    def __reduce__(self) -> tuple:
+        return BankReader, (self.bank, self.train_rows, self.test_rows)  # for a Dask worker
+
+    def read(self, first: int, numbers: np.ndarray) -> np.ndarray:
+        try:
+            return self._read(first + numbers)
+        except DamagedFileError as error:
+            if not self.repair:
+                raise VizattnError(f"{error} Make the bank again with vizattn extract.") from None
+        self.bank = self.repair()
+        return self._read(first + numbers)
+
+    def _read(self, numbers: np.ndarray) -> np.ndarray:
+        tested = numbers - len(self.train_rows)
+        if (is_test := tested >= 0).all():
+            return self.bank.test.take(self.test_rows[tested])
+        h = self.bank.train.take(self.train_rows[np.where(is_test, 0, numbers)])
+        if is_test.any():
+            h[is_test] = self.bank.test.take(self.test_rows[tested[is_test]])
+        return h
+
+
+@dataclass(eq=False)
+class BankPhotos(DisplayList):
+    """`source` says which model the bank is of. Another model needs the `photos` themselves."""
+
+    reader: BankReader
     source: dict[str, Any]
     photos: Pictures | None
-    packed: bool = False  # into 4 bits a value
     _held: "dict[tuple, Activations]" = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return self.count
+        return len(self.reader.train_rows) + len(self.reader.test_rows)
 
     def picture(self, number: int) -> Picture:
         return self._pictures("A bank holds no photos to show.").picture(number)
@@ -130,9 +171,24 @@ class BankPhotos(DisplayList):
 
         if problem := self._unfit_for(view):
             return self._pictures(problem).activations(view, numbers)
-        if (key := (view.model.device, view.pooled)) not in self._held:
-            self._held[key] = Activations(self.read, self.count, *key)
-        return self._held[key], numbers
+        # The test photos of a large bank may fit in memory where the training photos do not.
+        trained = len(self.reader.train_rows)
+        first = trained if numbers.min() >= trained else 0
+        count = (trained if numbers.max() < trained else len(self)) - first
+        how = view.model.device, view.pooled, view.hold
+        if (first, count, how) not in self._held:
+            self._held[first, count, how] = Activations(
+                partial(self.reader.read, first), count, *how
+            )
+        return self._held[first, count, how], numbers - first
+
+    def key(self, view: View, numbers: np.ndarray) -> str:
+        if problem := self._unfit_for(view):
+            return self._pictures(problem).key(view, numbers)
+        reader = self.reader
+        rows = np.hstack([reader.train_rows, reader.test_rows + len(reader.bank.train)])[numbers]
+        has_tests = numbers.max() >= len(reader.train_rows)
+        return content_key(reader.bank.key if has_tests else reader.bank.train_key, rows)
 
     def sizes(self, numbers: np.ndarray) -> "list[Size]":
         return self.photos.sizes(numbers) if self.photos else []
@@ -143,7 +199,7 @@ class BankPhotos(DisplayList):
     def _unfit_for(self, view: View) -> str:
         if view.model.adapts or not view.model.source.items() <= self.source.items():
             return "The bank is of another model, or of another preprocessing."
-        if "precision" in self.source and view.precision == "float32":
+        if "precision" in self.source and view.precision == "float32" and self.photos:
             return "The bank was extracted in bfloat16."
         if self.source["pooled"] and not view.pooled:
             return "This mechanism needs positions, and the bank holds h averaged over them."
@@ -206,9 +262,14 @@ class Composed(DisplayList):
         # A bank gives the same parts every time. Files may have been edited, and are read afresh.
         if view not in self._held or self._held[view][0] is not parts:
             # Only a mean is worth holding. A whole display is put together again for each batch.
-            whole = Activations(read, len(rows), view.model.device, view.pooled, hold=view.pooled)
+            hold = view.pooled and view.hold
+            whole = Activations(read, len(rows), view.model.device, view.pooled, hold)
             self._held[view] = parts, whole
         return self._held[view][1], numbers
+
+    def key(self, view: View, numbers: np.ndarray) -> str:
+        parts = self.parts.key(view._replace(pooled=True), self.items[numbers].ravel())
+        return content_key(parts, self.grid)
 
     def bank_in(self, view: View) -> "BankPhotos | None":
         return self.parts.bank_in(view._replace(pooled=True))

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from itertools import groupby
-from typing import TypeVar
 
 from torch import Tensor
 
@@ -25,27 +24,24 @@ from vizattn_core.engine.tasks import Classify
 from vizattn_core.engine.trials import Batch, MixedTrials
 
 GPU_PASS_VALUES = 2**28  # of h in one pass: 41 networks at VGG16's shapes
-Result = TypeVar("Result")
 
 
-def fit_many(
-    jobs: Sequence[Job], finish: Callable[[int, Learned], Result], on_epoch: OnEpoch | None = None
-) -> Iterator[Result]:
-    """Train in the way that suits each job and the hardware. Yields `finish(index, learned)`."""
+def fit_many(jobs: Sequence[Job], on_epoch: OnEpoch | None = None) -> Iterator[tuple[int, Learned]]:
+    """Train in the way that suits each job and the hardware. Each result comes with its index."""
     # The longest go first, so that none is left to run by itself at the end.
     order = sorted(range(len(jobs)), key=lambda index: -len(jobs[index].train))
     if not jobs or not all(map(_has_fast_path, jobs)):
-        yield from (finish(index, fit(job, on_epoch)) for index, job in enumerate(jobs))
+        yield from ((index, fit(job, on_epoch)) for index, job in enumerate(jobs))
     elif jobs[0].train.activations.device.type == "cpu" and (
         len(jobs) > 1 or jobs[0].network.head.pools
     ):
-        yield from _on_cores(jobs, order, finish, on_epoch)
+        yield from _on_cores(jobs, order, on_epoch)
     else:  # from this thread alone, which Apple's GPU needs
         for _, alike in groupby(order, lambda index: _shared_parts(jobs[index])):
             indices = list(alike)
             some = [jobs[index] for index in indices]
             for number, learned in train_together(some, group_size(some[0]), on_epoch):
-                yield finish(indices[number], learned)
+                yield indices[number], learned
 
 
 def logits_of(network: AttentionNetwork) -> Callable[[Batch], Tensor]:
@@ -98,11 +94,8 @@ def train_together(
 
 
 def _on_cores(
-    jobs: Sequence[Job],
-    order: list[int],
-    finish: Callable[[int, Learned], Result],
-    on_epoch: OnEpoch | None,
-) -> Iterator[Result]:
+    jobs: Sequence[Job], order: list[int], on_epoch: OnEpoch | None
+) -> Iterator[tuple[int, Learned]]:
     abandoned = threading.Event()
 
     def after_epoch(loss: list[float], val_loss: list[float]) -> None:
@@ -111,9 +104,9 @@ def _on_cores(
         if on_epoch:
             on_epoch(loss, val_loss)
 
-    def train_one(index: int) -> Result:
+    def train_one(index: int) -> tuple[int, Learned]:
         ((_, learned),) = train_together([jobs[index]], 1, after_epoch)
-        return finish(index, learned)
+        return index, learned
 
     with thread_for_each_core() as pool:
         try:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from vizattn_core.data.folders import LEAK
 from vizattn_core.errors import VizattnError
 from vizattn_core.report import prose
@@ -99,13 +97,13 @@ def _validation(study: Study, networks: Sequence[Network]) -> tuple[str, str]:
     """The loss that stopped training, and a sentence on the sets that had no validation."""
     if any(one.about.get("trained_on") != study.selection.train_key for one in networks):
         return "loss", "The networks were trained in another study, whose images may differ."
-    lessons = (
-        study.selection.task(
+    used = (
+        study.selection.rows_for(
             one.category_set, one.about["seed"], one.about["intensity"], one.about["images"]
         )
         for one in networks
     )
-    without = sum(np.array_equal(one.train_rows, one.validation_rows) for one in lessons)
+    without = sum(not len(one.validation) for one in used)
     if not without:
         return "validation loss", ""
     if without == len(networks):

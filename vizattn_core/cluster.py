@@ -2,8 +2,9 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -12,41 +13,30 @@ from vizattn_core.limits import usable_cores
 
 CONNECT_SECONDS = 10
 THREADS = "VIZATTN_WORKER_THREADS"  # Dask overrules OMP_NUM_THREADS
-_kept: list[tuple[ExitStack, dict]] = []
-
-
-@contextmanager
-def keeping_connections() -> Iterator[None]:
-    """Within the block, a cluster is started once, when it is first needed."""
-    with ExitStack() as stack:
-        _kept.append((stack, {}))
-        try:
-            yield
-        finally:
-            _kept.pop()
+_CLIENTS: dict[tuple[str, str], Any] = {}
 
 
 @contextmanager
 def connect(scheduler: str, device: str = "auto") -> Iterator[Any]:
-    """A client of the scheduler at this address or, for "local", of a new cluster."""
-    with ExitStack() as own:
-        stack, clients = _kept[0] if _kept else (own, {})
-        if (scheduler, device) not in clients:
-            clients[scheduler, device] = _open(stack, scheduler, device)
-        yield clients[scheduler, device]
+    """A client of the scheduler at this address or, for "local", of a cluster on this machine.
+
+    A notebook fits many times, so a cluster that was started is kept until Python exits.
+    """
+    with _script_hidden():  # a worker that dies is started again
+        client = _CLIENTS.get((scheduler, device))
+        if not client or client.status != "running":
+            client = _CLIENTS[scheduler, device] = _open(scheduler, device)
+        yield client
 
 
-def _open(stack: ExitStack, scheduler: str, device: str) -> Any:
+def _open(scheduler: str, device: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise VizattnError("scheduler needs Dask: install vizattn with its extra [dask].") from None
-    cluster = scheduler
-    if scheduler == "local":
-        stack.enter_context(_script_hidden())
-        cluster = stack.enter_context(_local_cluster(device))
+    cluster = _local_cluster(device) if scheduler == "local" else scheduler
     try:
-        client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS))
+        client = Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise VizattnError(
@@ -117,7 +107,8 @@ def results(
             f"Your mechanism, model or stimuli cannot be sent to Dask ({error}). Define them in a "
             "module that the workers can import, or unset scheduler."
         ) from error
-    sent = client.submit(bytes, packed)  # once, and not with every job
+    with warnings.catch_warnings(action="ignore"):  # of its size. Scattered data could be lost
+        sent = client.submit(bytes, packed)  # once, and not with every job
     futures = [client.submit(_run, sent, work, job, pure=False) for job in jobs]
     try:
         yield from (future.result() for future in as_completed(futures))
