@@ -5,12 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from vizattn_core import Study, load_settings
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.storage import load_arrays
-from vizattn_core.study.controls import control_table
 
 CACHE = Path(__file__).parent / "cache"
 
@@ -30,8 +28,7 @@ def filled(own_cache, monkeypatch):
 
     shutil.copytree(CACHE, own_cache, dirs_exist_ok=True)
     monkeypatch.setattr(Progress, "record", refuse)
-    monkeypatch.setattr("sklearn.linear_model.LogisticRegression.fit", refuse)
-    monkeypatch.setattr(torch.optim.LBFGS, "step", refuse)
+    monkeypatch.setattr("vizattn_core.observer.training.fit_readout", refuse)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +46,18 @@ def test_a_study_on_photos(own_cache, draw_photos, move_bank, categories, attent
     assert all(path.stat().st_mtime_ns == when for path, when in shards.items())
     assert all(among(network.z, stored("network", "z")) for network in networks)
     assert among(study.baseline_logits, stored("baseline", "logits"))
-    table = control_table(study, networks[:2])
+    table = study.table(networks[:2])
     inside = np.isin(study.test_labels, networks[0].category_set.members)
     correct = networks[0].predictions == study.test_labels
     assert among(networks[0].predictions, stored("network", "predictions"))
-    assert table.attn_in[0] == correct[inside].mean() and table.last_layer_in.notna().all()
+    assert table.attn_in[0] == correct[inside].mean()
+
+
+def test_a_read_out_that_is_not_found_would_be_noticed(own_cache, draw_photos):
+    shutil.rmtree(own_cache / "head")
+    study = Study(load_settings("photos", data=draw_photos(list("abcdef")), image_size=64))
+    with pytest.raises(AssertionError, match="done again"):
+        study.observer()
 
 
 def test_a_network_of_the_packaged_bank():

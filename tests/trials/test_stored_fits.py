@@ -9,7 +9,6 @@ from torch.nn.functional import cross_entropy
 
 from vizattn_core import Attention, Classify, Detect, Observer, Task, Trials, load_settings, stored
 from vizattn_core.engine.stopping import Progress
-from vizattn_core.stimuli import Noise
 
 TINY = {"backbone": "test_resnet", "weights": "random", "device": "cpu", "image_size": 64}
 SMALL = load_settings("photos", max_epochs=1, **TINY)
@@ -41,7 +40,7 @@ def gain(power):
 
 
 def test_only_a_change_trains_again(trials, trains):
-    trials = trials.assign(present=np.arange(len(trials)) % 2)
+    trials = Trials(trials.table.assign(present=np.arange(len(trials)) % 2), trials.root)
     first = Observer(SMALL, gain(1), Detect())
     assert trains(first, trials)
     again = Observer(SMALL, gain(1), Detect())
@@ -61,7 +60,7 @@ def test_only_a_change_trains_again(trials, trains):
         trials.assign(cue_place=0),
         trials.assign(present=~trials.table.present),
         trials.assign(split=trials.table.split.replace("val", "train")),
-        trials.shown_as(Noise(0.1)),
+        trials.assign(target="tabby"),
     ]
     assert all(trains(again, one) for one in others)
     assert trains(first, trials, warm_start=True)
