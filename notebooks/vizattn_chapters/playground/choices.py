@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vizattn_chapters.shared.figures import GAIN, add_points, hover_texts, property_figure
 from vizattn_chapters.shared.published import PROPERTIES
 from vizattn_core import Categories, Network, Study, regress
 from vizattn_core.data.wordnet import ancestors, category_name
-from vizattn_core.report import plots, style
+from vizattn_core.report import style
 
 
 def placement(study: Study, studied: Sequence[Network], mine: pd.DataFrame) -> list[go.Figure]:
@@ -19,17 +20,17 @@ def placement(study: Study, studied: Sequence[Network], mine: pd.DataFrame) -> l
     figures = []
     for name in PROPERTIES:
         varied = table[table.family == name].sort_values(name)
-        figure = plots.scatter(table[table.family != name], name, "delta_in", height=260)
-        figure.update_traces(name="other sets", marker=style.marker("baseline", 5), opacity=0.4)
+        figure = property_figure(name, GAIN, height=260, showlegend=False)
         x = np.log2(varied[name].astype(float)) if name == "size" else varied[name]
         line, _, _ = regress(x, varied.delta_in).band(x)
         look = {"mode": "lines", "line_color": style.COLORS[name], "hoverinfo": "skip"}
         figure.add_scatter(x=list(varied[name]), y=list(line), name="regression", **look)
-        star = style.marker("attention", 17) | {"symbol": "star"}
-        for label, rows, marker in ((name, varied, style.marker(name)), ("yours", mine, star)):
-            (points,) = plots.scatter(rows, name, "delta_in").data
-            figure.add_trace(points.update(name=label, marker=marker))
-        figures.append(figure.update_layout(showlegend=False))
+        groups = {"baseline": table[table.family != name], name: varied, "attention": mine}
+        for meaning, rows in groups.items():
+            add_points(figure, rows[name], rows.delta_in, hover_texts(rows), meaning)
+        figure.data[1].marker.update(symbol="circle", size=5, opacity=0.4)
+        figure.data[-1].marker.update(symbol="star", size=17)
+        figures.append(figure)
     return figures
 
 

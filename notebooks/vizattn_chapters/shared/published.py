@@ -4,17 +4,15 @@
 DIR/networks.csv.
 """
 
+import csv
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from vizattn_chapters.shared.recorded import Results
+from vizattn_core import VizattnError
 from vizattn_core.data import wordnet
-from vizattn_core.errors import VizattnError, first_few
-from vizattn_core.report import thesis
-from vizattn_core.tables import read_rows, to_csv
 
 RECORDED = Path(__file__).with_name("thesis")
 
@@ -27,7 +25,15 @@ TABLE_2 = pd.DataFrame(
     index=PROPERTIES,
     columns=["n", "rho", "rho_p", "tau", "tau_p"],
 )
-TABLE_3, SPANS = thesis.TABLE_3, thesis.SPANS
+TABLE_3 = pd.DataFrame(
+    [
+        [25, 0.96, 0.85, 0.04, 0.30, 0.92],
+        [20, -0.97, -0.91, 0.39, -0.04, 0.94],
+        [40, -0.52, -0.38, 0.21, -0.11, 0.37],
+    ],
+    index=PROPERTIES,
+    columns=["n", "rho", "tau", "intercept", "slope", "r2"],
+)
 # The cluster that the caption of Figure 16 gives as looking unlike, in WordNet's spelling.
 ODD_CLUSTER = (
     "barracouta, eel, coho, rock beauty, anemone fish, sturgeon, gar, balloon, ballpoint, Band Aid,"
@@ -36,30 +42,35 @@ ODD_CLUSTER = (
 )
 
 FIGURES = ["set", "family", "size", "difficulty", "similarity", "base_in", "delta_in", "delta_out"]
-_TEXT = ["set", "family", "label", "wnids"]
-_NUMBERS = ["repeat", "size", "similarity", "base_in", "base_out", "attn_in", "attn_out", "epochs"]
+TEXT = ["set", "family", "label", "wnids"]
+NUMBERS = ["repeat", "size", "similarity", "base_in", "base_out", "attn_in", "attn_out", "epochs"]
 
 
 def load_published(folder: Path) -> pd.DataFrame:
     """The author's networks, with the columns of `Study.table` and `family`."""
     path = folder / "networks.csv" if folder.is_dir() else folder
-    if not path.is_file():
-        raise VizattnError(f"published should be a folder with networks.csv; there is no {path}.")
-    header, *rows = list(read_rows(path).values()) or [[]]
-    if missing := [column for column in _TEXT + _NUMBERS if column not in header]:
-        raise VizattnError(f"{path} lacks the columns {first_few(missing)}.")
-    cells = pd.DataFrame([dict(zip(header, row, strict=False)) for row in rows], columns=header)
     try:
-        table = cells[_NUMBERS].apply(pd.to_numeric)
-    except ValueError as error:
-        raise VizattnError(f"{path} has text where a number belongs: {error}.") from None
+        cells = pd.read_csv(
+            path,
+            sep=None,
+            engine="python",
+            encoding="utf-8-sig",
+            dtype=str,
+            skipinitialspace=True,
+            usecols=TEXT + NUMBERS,
+        ).dropna(how="all")
+        table = cells[NUMBERS].apply(pd.to_numeric)
+    except (OSError, ValueError, csv.Error) as error:
+        raise VizattnError(
+            f"published should be a folder with the author's networks.csv. In {path}: {error}."
+        ) from None
     return table.assign(
-        set=cells.label.where(cells.label != "", cells["set"]),
+        set=cells.label.fillna(cells["set"]),
         family=cells.family,
         difficulty=1 - table.base_in,
         delta_in=table.attn_in - table.base_in,
         delta_out=table.attn_out - table.base_out,
-        categories=cells.wnids,
+        categories=cells.wnids.fillna(""),
     )
 
 
@@ -104,7 +115,7 @@ def odd_cluster() -> pd.DataFrame:
 
 def recorded(name: str) -> pd.DataFrame:
     """A table that `COMMAND` wrote: "published_networks", "index_neighbours" or "odd_cluster"."""
-    return Results.read(name, RECORDED).table
+    return pd.read_csv(RECORDED / f"{name}.csv")
 
 
 def record(folder: Path) -> None:
@@ -114,7 +125,7 @@ def record(folder: Path) -> None:
         "published_networks": load_published(folder)[FIGURES].round(4),
     }
     for name, table in tables.items():
-        (RECORDED / f"{name}.csv").write_text(to_csv(table), encoding="utf-8")
+        table.to_csv(RECORDED / f"{name}.csv", index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

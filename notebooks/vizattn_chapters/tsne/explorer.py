@@ -1,18 +1,13 @@
-"""The t-SNE explorer, which `web/explorer.js` draws, and the chapter's other figure."""
+"""The t-SNE explorer, which `explorer.js` draws."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import plotly.graph_objects as go
 
-from vizattn_chapters.tsne.embedding import map_distances, nearest
+from vizattn_core import Categories, CategorySet
 from vizattn_core.data.wordnet import ancestors
-from vizattn_core.report import style
-from vizattn_core.report.plots import add_points
 from vizattn_core.report.widget import Widget
-from vizattn_core.sets import Categories, CategorySet
 
 HERE = Path(__file__).parent
 
@@ -35,14 +30,17 @@ def branch(id: str) -> str:
 
 
 def explorer(
-    categories: Categories, maps: Mapping[float, np.ndarray], sets: Iterable[CategorySet]
+    categories: Categories,
+    neighbours: np.ndarray,
+    maps: Mapping[float, np.ndarray],
+    sets: Iterable[CategorySet],
 ) -> Widget:
-    """`maps` holds an (N, 2) array for each perplexity."""
-    neighbours = nearest(categories.similarity)  # (N, count)
+    """`neighbours` has a row of the nearest for each category, and each map a row of x and y."""
 
     def describe(perplexity: float, points: np.ndarray) -> dict[str, object]:
+        distances = np.linalg.norm(points[:, None] - points, axis=2)
         # A category is its own rank 0, so its nearest on the map has rank 1.
-        ranks = map_distances(points).argsort(axis=1, kind="stable").argsort(axis=1)
+        ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1)
         x, y = points.astype(float).round(2).T.tolist()
         on_map = np.take_along_axis(ranks, neighbours, axis=1)
         return {"perplexity": perplexity, "x": x, "y": y, "ranks": on_map.tolist()}
@@ -58,10 +56,3 @@ def explorer(
         "sets": [[one.name, one.members] for one in sets],
     }
     return Widget("explorer", data, HERE / "explorer.js", HERE / "explorer.css")
-
-
-def adjacency_figure(shares: pd.DataFrame) -> go.Figure:
-    """`published.index_neighbours` as a scatter plot."""
-    figure = style.figure("Published similarity", "Members next to another in index", height=320)
-    add_points(figure, shares.similarity, shares.adjacent_share, shares["set"], "thesis")
-    return figure.update_yaxes(tickformat=".0%", rangemode="tozero")

@@ -1,1 +1,0 @@
-"""What is too long for the cells of the chapter `size`."""
