@@ -1,10 +1,11 @@
-"""The category-set browser: its tables, and the data that `web/browser.js` draws."""
+"""The category-set browser: its tables, and the data that `browser.js` draws."""
 
 import base64
 import json
 from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,10 @@ from plotly.io.json import to_json_plotly
 
 from vizattn_chapters.browser.members import changed_images, member_scores
 from vizattn_chapters.controls.experiment import CONTROLS
-from vizattn_core.data.images import read_image
-from vizattn_core.errors import first_few
-from vizattn_core.report import prose, style
-from vizattn_core.report.plots import AXES, GAIN, hover_texts
+from vizattn_chapters.shared.figures import AXES, GAIN, hover_texts
+from vizattn_core import Network, Study
+from vizattn_core.report import style
 from vizattn_core.report.widget import Widget
-from vizattn_core.study import Network, Study
 
 HERE = Path(__file__).parent
 
@@ -36,12 +35,6 @@ class SetBrowser:
     def __init__(self, study: Study, networks: Sequence[Network], sets: pd.DataFrame) -> None:
         self.study, self.networks, self.sets = study, networks, sets
         self._scores = [member_scores(*self._answers(network)) for network in networks]
-        self._with_photos = study.settings.photos and study.test_photo(0) is not None
-        self.notes = []
-        if study.settings.photos and not self._with_photos:
-            self.notes.append(
-                "A bank holds no photos. To see examples, give the images with --data."
-            )
 
     @property
     def members(self) -> pd.DataFrame:
@@ -50,16 +43,6 @@ class SetBrowser:
         rows.insert(1, "category", [ids[member] for member in rows.member])
         named = {column: [names[i] for i in rows[column]] for column in ("member", "rival")}
         return rows.assign(**named).rename(columns={"member": "name"}).reset_index(drop=True)
-
-    def finding(self) -> str:
-        """A plain-text sentence on the members of all the sets."""
-        scores = pd.concat(self._scores)
-        change = scores.after - scores.before
-        return (
-            f"Open any of {prose.count(len(self.sets), 'network')}. Over all their members,"
-            f" {prose.percent((change > 0).mean())} gain from attention and"
-            f" {prose.percent((change < 0).mean())} lose."
-        )
 
     def widget(self, **recorded: str) -> Widget:
         """`recorded` holds the `json` of other models' networks, by the models' names."""
@@ -77,15 +60,17 @@ class SetBrowser:
         for row, network, scores, hover in zip(
             sets, self.networks, self._scores, hovers, strict=True
         ):
-            row |= {"hover": hover, "members": scores.round(4).to_dict("split")["data"]}
-            state = network.state
-            is_z = self.study.attention in Z_MECHANISMS and len(state) == 1
-            row |= _curves(network) | _weights(state, is_z)
+            row["hover"] = hover
+            row["members"] = scores.round(4).to_dict("split")["data"]
+            row["loss"] = network.loss.astype(float).round(3).tolist()
+            row["val_loss"] = network.val_loss.astype(float).round(3).tolist()
+            row |= _weights(network.state, self.study.mechanism in Z_MECHANISMS)
+        with_photos = self.study.settings.photos and self.study.test_photo(0)
         data = {
             "sets": sets,
             "names": self.study.output_names,
             "controls": {name: text for name, text in CONTROLS.items() if name in self.sets},
-            "photos": self._add_examples(sets) if self._with_photos else None,
+            "photos": self._add_examples(sets) if with_photos else None,
         }
         return to_json_plotly(data)
 
@@ -96,6 +81,7 @@ class SetBrowser:
     def _add_examples(self, sets: list[dict[str, Any]]) -> dict[str, str]:
         """Give each set its examples, in turns so that all get some, and return the photos."""
         changed = [changed_images(*self._answers(network)) for network in self.networks]
+        tests = self.study.photo_trials().query("split == 'test'")
         photos: dict[str, str] = {}
         for row in sets:
             row["examples"] = {"fixed": [], "broke": []}
@@ -104,44 +90,39 @@ class SetBrowser:
                 for kind, images in found.items():
                     if turn < len(images) and sum(map(len, photos.values())) < PHOTO_BYTES:
                         image = int(images[turn])
-                        photos[str(image)] = self._thumbnail(image)
+                        thumbnail = ImageOps.fit(tests.image(image), THUMBNAIL)
+                        photos[str(image)] = style.data_url(thumbnail, quality=60)
                         answers = [int(values[image]) for values in self._answers(network)[1:]]
                         row["examples"][kind].append([image, *answers])
         return photos
-
-    def _thumbnail(self, image: int) -> str:
-        photo = read_image(cast(Path, self.study.test_photo(image)))
-        return style.data_url(ImageOps.fit(photo, THUMBNAIL), quality=60)
-
-
-def _curves(network: Network) -> dict[str, Any]:
-    return {
-        "loss": network.loss.astype(float).round(3).tolist(),
-        "val_loss": network.val_loss.astype(float).round(3).tolist(),
-    }
 
 
 def _weights(state: Mapping[str, np.ndarray], is_z: bool) -> dict[str, Any]:
     """A single z by channel and by position, or any other mechanism's parameters in a row."""
     every = np.concatenate([one.ravel() for one in state.values()]).astype(float)
-    values, positions = every[:: -(-every.size // MOST_PARAMETERS)], None
-    if is_z:
-        (z,) = (one.astype(float) for one in state.values())
+    positions = parameters = None
+    if is_z and len(state) == 1:
+        z = state["z"].astype(float)
         values = z.reshape(-1, z.shape[-1]).mean(0)
         if z.size > len(values):
             positions = np.atleast_2d(z.mean(-1)).round(3).tolist()
+        high = max(values.max(), 1)  # where z started
+    else:
+        values = every[:: ceil(every.size / MOST_PARAMETERS)]
+        high = max(values.max(), 0)
+        parameters = style.label(next(iter(state)))
+        if len(state) > 1:
+            parameters += f" and {len(state) - 1} more"
+        if len(values) < every.size:
+            parameters += " (a sample)"
     # A byte a value is finer than the plot, and a quarter of the size of decimals.
     low = min(values.min(), 0)
-    step = (max(values.max(), is_z) - low) / 255 or 1
+    step = (high - low) / 255 or 1
     return {
         "channels": base64.b64encode(np.round((values - low) / step).astype(np.uint8)).decode(),
         "low": low,
         "step": step,
         "zeros": np.mean(every == 0),
         "positions": positions,
-        "parameters": None if is_z else _parameter_names(state, len(values) < every.size),
+        "parameters": parameters,
     }
-
-
-def _parameter_names(state: Mapping[str, np.ndarray], thinned: bool) -> str:
-    return style.label(first_few(list(state), 1)) + " (a sample)" * thinned

@@ -1,9 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from vizattn_chapters.shared import published
-from vizattn_chapters.shared.statements import fit_gain
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError, regress
+from vizattn_core.report import thesis
 
 CLEAN = (
     "set,family,repeat,label,size,similarity,base_in,base_out,attn_in,attn_out,epochs,wnids\n"
@@ -37,9 +38,12 @@ def test_recorded_shares_come_from_the_authors_table(thesis_results):
 @pytest.mark.parametrize("name", published.PROPERTIES)
 def test_printed_line_and_span_fit_the_authors_table(name, thesis_results):
     table = published.load_published(thesis_results).query("family == @name")
-    fit, printed = fit_gain(table, name), published.TABLE_3.loc[name]
+    x = np.log2(table[name]) if name == "size" else table[name]
+    fit, printed = regress(x, table.delta_in), published.TABLE_3.loc[name]
+    drawn = thesis.TABLE_3.loc[name]
+    assert (drawn.intercept, drawn.slope) == (printed.intercept, printed.slope)
     assert [getattr(fit, key) for key in printed.index] == pytest.approx(list(printed), abs=0.015)
-    assert (table[name].min(), table[name].max()) == pytest.approx(published.SPANS[name], abs=0.005)
+    assert (table[name].min(), table[name].max()) == pytest.approx(thesis.SPANS[name], abs=0.005)
 
 
 def test_a_spreadsheets_copy_reads_the_same(tmp_path):
@@ -52,7 +56,7 @@ def test_a_spreadsheets_copy_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "lacks"),
+        ("", "networks.csv"),
         (CLEAN.replace("wnids", "ids"), "wnids"),
         (CLEAN.replace("0.9", "high"), "high"),
     ],

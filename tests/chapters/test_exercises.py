@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vizattn_core.analysis.formulas import effect
-from vizattn_core.analysis.regression import fit_gain
+from vizattn_core import measures, regress
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted(
     p.stem for p in ROOT.glob("notebooks/*.ipynb") if b"va-solution" in p.read_bytes()
 )
+
+
+def effect(fit, name):
+    return measures.Fit.of(fit).line(name)
 
 
 def slope(fit, name):
@@ -49,7 +52,8 @@ CLAIMS = {
     "size": [
         "0 < fit.rsquared - linear.rsquared < 0.05"
         " and linear.predict(whole)[0] < -study.categories.accuracy.mean()",
-        "(equal.delta_in < plenty.delta_in)[1:].all() and fit_gain(equal, 'size').slope_high < 0",
+        "(equal.delta_in < plenty.delta_in)[1:].all()"
+        " and regress(np.log2(equal['size']), equal.delta_in).slope_high < 0",
         "effect(stopped, 'size').slope_high > 0",
     ],
     "similarity": [
@@ -59,7 +63,7 @@ CLAIMS = {
     ],
     "tsne": [
         "np.ptp(shares_kept) < 0.04 and np.abs(first - second).mean() > first.std() / 4",
-        "shadow < kept.neighbours_kept.min()",
+        "shadow < kept['mean'].min()",
     ],
     "summary": [
         "pooled.rsquared > 0.9"
@@ -87,8 +91,8 @@ def test_a_chapter_has_two_or_three_exercises(name):
 
 @pytest.mark.book  # so that the chapter's own networks come from the book's cache
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_solutions_run_and_their_remarks_hold(name, run_chapter):
-    chapter = run_chapter(name)
+def test_solutions_run_and_their_remarks_hold(name, run_cells):
+    chapter = run_cells(name)
     for solution, claim in zip(solutions(name), CLAIMS[name], strict=True):
         namespace = dict(chapter)
         exec(solution, namespace)
@@ -98,5 +102,5 @@ def test_solutions_run_and_their_remarks_hold(name, run_chapter):
         assert eval(
             claim,
             namespace
-            | {"np": np, "effect": effect, "fit_gain": fit_gain, "slope": slope, "width": width},
+            | {"np": np, "effect": effect, "regress": regress, "slope": slope, "width": width},
         )
