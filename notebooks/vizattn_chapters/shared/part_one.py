@@ -90,7 +90,9 @@ def show_fit(results: Any, name: str) -> None:
     )
     prose.say(f"**{prose.plain(verdicts.slope_sentence(fit, name))}**")
     if is_about_the_gain(fit, name):
-        caption = "The line β₀ + β₁*x*, above the one that the thesis fitted with nothing held fixed."
+        caption = (
+            "The line β₀ + β₁*x*, above the one that the thesis fitted with nothing held fixed."
+        )
         compared = beside({name: fit.line(name)}, TABLE_3[["n", "intercept", "slope", "r2"]])
         prose.table(compared, f"{name}_beside_thesis", caption, digits=2)
     caption = "The coefficients, with 95% intervals"
