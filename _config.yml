@@ -23,6 +23,7 @@ sphinx:
     - vizattn_core.report.sphinx
   recursive_update: true
   config:
+    vizattn_passages: vizattn_chapters.pages:passages # the computed parts of our own pages
     html_show_copyright: false
     html_show_search_summary: false # it fetches pages, which a book opened from disk may not do
     html_context:

@@ -12,12 +12,13 @@ import pandas as pd
 
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.ledger import write_files
-from vizattn_core.notebook import refuse_anothers_name
+from vizattn_core.notebook import refuse_anothers_name, say_which_code_runs
 from vizattn_core.records import read_record, record_text, write_record
 from vizattn_core.settings import Parameters, Settings
-from vizattn_core.settings.loading import command_for, load_as, read_profile
+from vizattn_core.settings.loading import DEFAULT_PROFILE, command_for, load_as, read_profile
 from vizattn_core.settings.notebooks import assigned_names
 from vizattn_core.stamps import versions
+from vizattn_core.storage import Arrays, save_arrays
 from vizattn_core.tables import to_csv
 
 __all__ = ["LAST_RUN", "PAPERMILL_HEADER", "Chapter", "Parameters", "read_record", "write_record"]
@@ -33,10 +34,11 @@ class Chapter:
         self, name: str, namespace: MutableMapping[str, Any], model: type[Parameters] = Settings
     ) -> None:
         refuse_anothers_name(name, namespace)
+        say_which_code_runs(namespace)
         self.name = name
         self._started = time.monotonic()
         self.settings: Any = _read_parameters(namespace, model)
-        self._profile = namespace.get("profile")
+        self._profile = str(namespace.get("profile") or DEFAULT_PROFILE)
         self.results = Path(str(namespace.get("out") or ".")).expanduser() / "results"
         self._record: dict[str, Any] = {
             "settings": self.settings.model_dump(mode="json"),
@@ -50,7 +52,11 @@ class Chapter:
     @property
     def command(self) -> str:
         """The ``vizattn run`` command that repeats this chapter, with DIR for your folders."""
-        return command_for(self.settings, self._profile, "--only", self.name)
+        model = type(self.settings)
+        usual = load_as(model, self._profile, {}).model_dump(mode="json")
+        given = self.settings.model_dump(mode="json")
+        changed = {name: value for name, value in given.items() if value != usual[name]}
+        return command_for(model, self._profile, changed, "--only", self.name)
 
     @property
     def machine(self) -> str:
@@ -64,6 +70,13 @@ class Chapter:
         stem = f"{self.name}_{part}" if part else self.name
         write_files(self.results, {f"{stem}.csv": to_csv(pd.DataFrame(table))})
         self.record(tables=sorted({*self._record.get("tables", []), f"{stem}.csv"}))
+
+    def save_for_page(self, part: str, arrays: Arrays) -> str:
+        """Write arrays that a widget loads when it needs them, and give the file's name."""
+        name = f"{self.name}_{part}.safetensors"
+        save_arrays(self.results / name, "page", arrays)
+        self.record(page_files=sorted({*self._record.get("page_files", []), name}))
+        return name
 
     def record(self, **values: Any) -> None:
         """Add values to NAME.json, from which the opening page is computed."""
@@ -79,7 +92,7 @@ class Chapter:
 
 def _read_parameters(namespace: MutableMapping[str, Any], model: type[Parameters]) -> Parameters:
     """The chapter's settings. Its other parameters are set in `namespace`, from the profile."""
-    fields = {*model.model_fields, *model.parameters()}
+    fields = model.names()
     settings = {*fields, *Settings.model_fields, "out"}
     injected = _injected(namespace.get("In", []), settings)
     profile = namespace.get("profile")

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from vizattn_core.errors import VizattnError
-from vizattn_core.settings.notebooks import is_book
+from vizattn_core.settings.notebooks import BOOK_CODE, is_book, shipped_code
 
 # JupyterLab and `vizattn run` set the first, and VS Code the second.
 PATH_VARIABLES = ("__session__", "__vsc_ipynb_file__")
@@ -32,6 +32,23 @@ def enter_book(namespace: Mapping[str, Any]) -> str:
     if str(notebook.parent) not in sys.path:
         sys.path.insert(0, str(notebook.parent))
     return notebook.stem
+
+
+def beside_notebook(name: str) -> Path | None:
+    """The file or folder of this name beside the running notebook, if there is one."""
+    notebook = running_notebook(vars(sys.modules["__main__"]))
+    return notebook.with_name(name) if notebook and notebook.with_name(name).exists() else None
+
+
+def say_which_code_runs(namespace: Mapping[str, Any]) -> None:
+    """A reader who edits one of two copies of the book's code must see which of them ran."""
+    if "In" not in namespace or BOOK_CODE not in sys.modules:
+        return
+    from IPython.display import HTML, display
+
+    is_shipped = shipped_code().resolve() == Path(sys.modules[BOOK_CODE].__path__[0]).resolve()
+    which = "that came with vizattn" if is_shipped else "in this book’s own folder"
+    display(HTML(f'<p class="va-origin">This ran with the <code>{BOOK_CODE}</code> {which}.</p>'))
 
 
 def running_notebook(namespace: Mapping[str, Any]) -> Path | None:

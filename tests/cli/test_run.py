@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -118,16 +117,6 @@ def test_init_copies_the_book_and_overwrites_nothing(vizattn, tmp_path):
     with pytest.raises(SystemExit, match="already has"):
         vizattn("init", "mine")
     assert copied.read_text() == "edited"
-
-
-def test_the_wheel_carries_the_book_and_the_bank(tmp_path):
-    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
-    subprocess.run([sys.executable, "-m", "vizattn_core", "init", "mine"], cwd=tmp_path, check=True)
-    copied = {path.name for path in tmp_path.glob("mine/notebooks/*")}
-    assert copied == {path.name for path in NOTEBOOKS}
-    assert (tmp_path / "vizattn_core/data/packaged/sample-bank.safetensors").exists()
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -14,13 +15,17 @@ from vizattn_core.cli import kernel, schedule, unchanged
 from vizattn_core.cli.plan import collect, make_plan
 from vizattn_core.ledger import Ledger
 from vizattn_core.records import write_record
-from vizattn_core.settings.notebooks import Needs, shipped_book, shipped_chapters
+from vizattn_core.settings.notebooks import shipped_book
 
 
 def write_earlier(path, text):
     path.parent.mkdir(exist_ok=True)
     path.write_text(text)
     os.utime(path, (time.time() - 10,) * 2)
+
+
+def with_a_turn(notebook):
+    return notebook.replace('"kernelspec"', '"vizattn": {"turn": 1}, "kernelspec"')
 
 
 def test_a_chapter_stands_until_anything_behind_it_changes(tiny_book, monkeypatch, own_cache):
@@ -112,8 +117,9 @@ def test_a_run_skips_by_what_the_kernel_read(vizattn, tiny_book, monkeypatch):
         )
 
     assert ran()
-    monkeypatch.setitem(shipped_chapters(), "one", Needs())
-    assert ran(), "a notebook of the user's own left no stamp"
+    notebook = tiny_book / "notebooks/one.ipynb"
+    write_earlier(notebook, with_a_turn(notebook.read_text()))
+    assert ran(), "a notebook without a turn left no stamp"
     assert not ran() and ran("--force")
     write_earlier(tiny_book / "number.txt", "22")
     assert ran() and (tiny_book / "runs/sample/results/one.csv").read_text() == "022"
@@ -122,17 +128,19 @@ def test_a_run_skips_by_what_the_kernel_read(vizattn, tiny_book, monkeypatch):
 
 
 def test_chapters_wait_for_shared_work_and_for_the_users_notebooks():
-    start = schedule.next_chapter
+    plan = make_plan(shipped_book(), collect([]))
+    start = partial(schedule.next_chapter, plan)
     assert start(["summary", "boosted"], ["size"], ()) == "boosted"
     assert start(["summary"], ["size"], ()) is None
     assert start(["mine", "boosted"], ["size"], {"mine"}) is None
     assert start(["mine", "boosted"], [], {"mine"}) == "mine"
     assert start(["boosted"], ["mine"], {"mine"}) is None
     assert start(["summary", "mine", "size"], [], {"mine"}) == "summary"
-    order = list(shipped_chapters())
-    assert all(
-        set(shipped_chapters()[name].after) <= set(order[:i]) for i, name in enumerate(order)
-    )
+    assert start(["boosted", "size"], [], ()) == "size"
+    for needs in plan.needs.values():
+        assert all(plan.needs[name].turn < needs.turn for name in needs.after)
+    plan.needs["size"] = plan.needs["size"].changed(after=["summary"])
+    assert start(["summary", "size"], [], ()) == "summary"
 
 
 def test_chapters_share_the_machine_within_its_cores_and_memory(monkeypatch):
@@ -158,8 +166,6 @@ SIDE_BY_SIDE = """
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core.cli import kernel, main, schedule
-from vizattn_core.settings.notebooks import Needs, shipped_chapters
-shipped_chapters().update(dict.fromkeys(["first", "one", "two"], Needs()))
 kernel.PRELOADED = [kernel.__name__]
 schedule.share_machine = lambda *_: (2, 1)
 main.main()
@@ -178,7 +184,9 @@ while name != 'first':
 def test_no_kernel_outlives_its_run(tiny_book, ending):
     text = (tiny_book / "notebooks/one.ipynb").read_text().replace("seed = 0", "profile = seed = 0")
     for name in ("first", "one", "two"):
-        (tiny_book / f"notebooks/{name}.ipynb").write_text(text.replace("'one'", repr(name)))
+        (tiny_book / f"notebooks/{name}.ipynb").write_text(
+            with_a_turn(text).replace("'one'", repr(name))
+        )
     words = ["run", "--no-build", "-p", "chapters", "first,one,two", "-p", "then", MEET]
     words += ["-p", "seed", "1"] if ending == "failure" else []
     command = [sys.executable, "-c", SIDE_BY_SIDE, *words]

@@ -188,4 +188,4 @@ def test_copies_across_the_split_reach_the_opening_page(make_study, small, tmp_p
     (tmp_path / "notebooks").mkdir()
     nbformat.write(nbformat.v4.new_notebook(), tmp_path / "notebooks/size.ipynb")
     page = opening.passages(Run(tmp_path, Path(__file__).parents[2]))
-    assert "48 of 72.**" in page["answer"] and LEAK in page["what_was_run"]
+    assert "48 of 72.**" in page["caution"] and LEAK in page["what_was_run"]

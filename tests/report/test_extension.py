@@ -7,6 +7,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from vizattn_chapters import pages
 from vizattn_core.chapter import Chapter, write_record
 from vizattn_core.errors import VizattnError
 from vizattn_core.report.sphinx import notebooks, opening
@@ -39,21 +40,24 @@ def finish(tmp_path):
     return finish
 
 
-def test_answer_follows_the_records(finish):
-    finish("difficulty", trend="falls")
-    answer = opening.passages(finish("size", trend="shows no clear trend"))["answer"]
-    for words in ("task is easy", "no clear trend with size", "similarity was not", "were not run"):
-        assert words in answer
-    answer = opening.passages(finish("semantic", answer="It is <all> luck."))["answer"]
-    assert "It is &#60;all&#62; luck." in answer
+def test_our_opening_page_follows_the_records(finish):
+    assert "was not run" in pages.passages(finish("size").chapters)["title_answer"]
+    answer = {"claim": "It is <all> luck.", "evidence": "See."}
+    passages = pages.passages(finish("capacity", title_answer=answer).chapters)
+    assert "**It is &#60;all&#62; luck.** See." in passages["title_answer"]
+
+
+def test_findings_follow_the_contents(finish):
+    findings = opening.passages(finish("size", finding="Small sets gain."))["chapters"]
+    assert "size.ipynb) Small sets gain." in findings and "tsne.ipynb) Not run." in findings
 
 
 def test_a_doubtful_run_says_so_before_its_answer(finish):
-    assert "Caution" not in opening.passages(finish("size", undertrained=False))["answer"]
+    assert "Caution" not in opening.passages(finish("size", undertrained=False))["caution"]
     passages = opening.passages(finish("size", undertrained=True, notes=["At the cap."]))
-    assert "size sets may be half-trained" in passages["answer"]
+    assert "size sets may be half-trained" in passages["caution"]
     assert "<strong>Size.</strong> At the cap." in passages["what_was_run"]
-    assert "were random" in opening.passages(finish("size", weights="random"))["answer"]
+    assert "were random" in opening.passages(finish("size", weights="random"))["caution"]
 
 
 def test_a_page_says_when_its_notebook_has_changed(finish, tmp_path):

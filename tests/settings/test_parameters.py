@@ -14,12 +14,11 @@ from vizattn_core.cli.plan import collect, make_plan
 from vizattn_core.report.sphinx.run import Run
 
 ROOT = Path(__file__).parents[2]
-BOOKS = pytest.mark.parametrize("book", [ROOT, ROOT / "tests/released/copy"], ids=["now", "1.0.0"])
 
 
-def namespace(name, parameters, book=ROOT):
+def namespace(name, parameters):
     """A notebook's globals after its parameters cell and papermill's."""
-    cells = json.loads((book / f"notebooks/{name}.ipynb").read_bytes())["cells"]
+    cells = json.loads((ROOT / f"notebooks/{name}.ipynb").read_bytes())["cells"]
     (cell,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", []))
     history = ["".join(cell["source"]), translate_parameters("python3", "python", parameters)]
     values = {"In": history}
@@ -27,55 +26,49 @@ def namespace(name, parameters, book=ROOT):
     return values
 
 
-def settings_in(name, model, book=ROOT, only=(), **typed):
-    plan = make_plan(book, collect([], **typed), only)
-    return Chapter(name, namespace(name, plan.chapters[name], book), model).settings
+def settings_in(name, model, only=(), **typed):
+    plan = make_plan(ROOT, collect([], **typed), only)
+    return Chapter(name, namespace(name, plan.chapters[name]), model).settings
 
 
-@BOOKS
-def test_every_chapter_gets_the_runs_settings(book):
+def test_every_chapter_gets_the_runs_settings():
     typed = {"outputs": "all", "attention": "element", "sizes": "[2,4]", "train_folder": "a"}
-    only = [path.stem for path in book.glob("notebooks/*.ipynb")]
-    plan = make_plan(book, collect([], **typed), only)
+    only = [path.stem for path in ROOT.glob("notebooks/*.ipynb")]
+    plan = make_plan(ROOT, collect([], **typed), only)
     assert len(plan.studies) >= 15 and plan.settings == load_settings(**typed)
     for name in plan.studies:
-        assert Chapter(name, namespace(name, plan.chapters[name], book)).settings == plan.settings
+        assert Chapter(name, namespace(name, plan.chapters[name])).settings == plan.settings
 
 
-@BOOKS
-def test_the_captioner_has_names_of_its_own(book):
+def test_the_captioner_has_names_of_its_own():
     typed = {"learning_rate": "0.1", "seeds": "2", "backbone": "resnet50"}
-    assert settings_in("boosted", SweepSettings, book, **typed) == SweepSettings()
-    assert settings_in("slopes", SlopesSettings, book, **typed).seeds == 2
+    assert settings_in("boosted", SweepSettings, **typed) == SweepSettings()
+    assert settings_in("slopes", SlopesSettings, **typed).seeds == 2
     own = {f"caption_{name}": value for name, value in typed.items()}
-    assert settings_in("slopes", SlopesSettings, book, **own).learning_rate == 0.03
+    assert settings_in("slopes", SlopesSettings, **own).learning_rate == 0.03
     for settings in [
-        settings_in("boosted", SweepSettings, book, **own),
-        settings_in("boosted", SweepSettings, book, only=["boosted"], **typed),
-        Chapter("boosted", namespace("boosted", typed, book), SweepSettings).settings,
+        settings_in("boosted", SweepSettings, **own),
+        settings_in("boosted", SweepSettings, only=["boosted"], **typed),
+        Chapter("boosted", namespace("boosted", typed), SweepSettings).settings,
     ]:
         assert settings == SweepSettings(learning_rate=0.1, seeds=2, backbone="resnet50")
     with pytest.raises(VizattnError, match="caption_seeds cannot be"):
-        settings_in("boosted", SweepSettings, book, caption_seeds="0")
+        settings_in("boosted", SweepSettings, caption_seeds="0")
 
 
-@BOOKS
-def test_a_profile_holds_a_chapters_own_parameters(book, tmp_path):
+def test_a_profile_holds_a_chapters_own_parameters(tmp_path):
     profile = tmp_path.resolve() / "mine.yml"
     profile.write_text(
         "base: sample\nseed: 4\nseeds: 5\nruns: [a, b c]\ncaption_seeds: 2\ncaption_data: flickr"
     )
     assert load_settings(profile).seed == 4
-    assert settings_in("slopes", SlopesSettings, book, profile=profile).seeds == 5
-    assert settings_in("slopes", SlopesSettings, book, profile=profile, seeds="1").seeds == 1
-    runs = settings_in("generalisation", GeneralisationSettings, book, profile=profile).runs
+    assert settings_in("slopes", SlopesSettings, profile=profile).seeds == 5
+    assert settings_in("slopes", SlopesSettings, profile=profile, seeds="1").seeds == 1
+    runs = settings_in("generalisation", GeneralisationSettings, profile=profile).runs
     assert runs == (profile.with_name("a"), profile.with_name("b c"))
     expected = SweepSettings(seed=4, seeds=2, caption_data=profile.with_name("flickr"))
-    assert settings_in("boosted", SweepSettings, book, profile=profile) == expected
-    assert (
-        settings_in("boosted", SweepSettings, book, ["boosted"], profile=profile, seeds=7).seeds
-        == 7
-    )
+    assert settings_in("boosted", SweepSettings, profile=profile) == expected
+    assert settings_in("boosted", SweepSettings, ["boosted"], profile=profile, seeds=7).seeds == 7
 
     profile.write_text("resampels: 100")
     with pytest.raises(VizattnError, match="Did you mean 'resamples'"):
@@ -102,22 +95,21 @@ def differences(tmp_path):
     """Adds a chapter to a run, and gives the settings on which the run then disagrees."""
     (tmp_path / "notebooks").mkdir()
 
-    def add(name, book=ROOT, record=None, **given):
+    def add(name, record=None, **given):
         Chapter(name, {"out": tmp_path, **given}).record(**record or {})
         notebook = f"notebooks/{name}.ipynb"
-        (tmp_path / notebook).write_bytes((book / notebook).read_bytes())
+        (tmp_path / notebook).write_bytes((ROOT / notebook).read_bytes())
         return Run(tmp_path, ROOT).differences
 
     return add
 
 
-@BOOKS
-def test_settings_are_mixed_only_among_the_chapters_that_use_them(differences, book):
-    differences("difficulty", book)
+def test_settings_are_mixed_only_among_the_chapters_that_use_them(differences):
+    differences("difficulty")
     assert not differences("size", sizes=[2, 4])
-    assert not differences("tsne", book, sizes=[2, 4], perplexities=[5])
-    assert set(differences("summary", book)) == {"sizes"}
-    assert set(differences("difficulty", book, outputs="all")) == {"sizes", "outputs"}
+    assert not differences("tsne", sizes=[2, 4], perplexities=[5])
+    assert set(differences("summary")) == {"sizes"}
+    assert set(differences("difficulty", outputs="all")) == {"sizes", "outputs"}
 
 
 def test_a_setting_that_is_newer_than_a_record_has_its_default(differences):
@@ -134,9 +126,21 @@ def test_auto_precision_counts_as_what_it_came_to(differences):
     assert on_gpu == {"precision": {"size": "float32", "tsne": "bfloat16"}}
 
 
-def test_an_earlier_copy_runs_without_the_chapters_that_came_later():
-    copy = ROOT / "tests/released/copy"
-    chapters = make_plan(copy, {"profile": "sample"}).chapters
-    assert "size" in chapters and "scratch" not in chapters
+def test_a_copy_runs_without_the_chapters_that_it_dropped(tmp_path):
+    (tmp_path / "notebooks").mkdir()
+    for name in ("_toc.yml", "notebooks/size.ipynb"):
+        (tmp_path / name).write_bytes((ROOT / name).read_bytes())
+    assert list(make_plan(tmp_path, {"profile": "sample"}).chapters) == ["size"]
     with pytest.raises(VizattnError, match="no notebook 'sise'"):
-        make_plan(copy, {"profile": "sample", "chapters": "sise"})
+        make_plan(tmp_path, {"profile": "sample", "chapters": "sise"})
+
+
+def test_a_chapter_gives_the_command_that_repeats_it():
+    given = {"caption_data": "/home/me/flickr", "seeds": 2}
+    assert Chapter("boosted", given, SweepSettings).command == (
+        "vizattn run --profile sample --only boosted -p caption_data DIR/flickr -p caption_seeds 2"
+    )
+    given = {"profile": "photos", "data": "/home/me/cats", "sizes": [2, 4]}
+    assert Chapter("size", given).command == (
+        "vizattn run --profile photos --only size --data DIR/cats -p sizes '[2, 4]'"
+    )

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,7 +14,16 @@ from ruamel.yaml import YAML
 from vizattn_core.cli.wheel import wheel_name, write_wheel
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.ledger import BUILD_LOG, OWN_FOLDER, Ledger
-from vizattn_core.settings.notebooks import PARTS, edited_since, shipped_book
+from vizattn_core.settings.notebooks import (
+    BOOK_CODE,
+    PACKAGE,
+    PARTS,
+    edited_since,
+    is_book,
+    notebooks_of,
+    shipped_book,
+    shipped_code,
+)
 from vizattn_core.stamps import code_key
 from vizattn_core.storage import cache_dir, content_key, file_key, scratch_folder
 
@@ -26,19 +36,36 @@ jupyter_book.cli.main.main()
 """
 
 
+def find_book() -> Path:
+    """The current folder if it holds a book, and otherwise the shipped one."""
+    if not is_book(Path.cwd()):
+        return shipped_book()
+    ours = notebooks_of(shipped_book())
+    for name, notebook in notebooks_of(Path.cwd()).items():
+        for module in re.findall(r"from (vizattn_core[\w.]*) import", notebook.read_text("utf-8")):
+            path = PACKAGE.parent / module.replace(".", "/")
+            if name in ours and not (path.is_dir() or path.with_suffix(".py").exists()):
+                raise VizattnError(
+                    f"This copy of the book is from before vizattn 2.0: {notebook.name} imports "
+                    f"{module}, which has gone. Make a new copy with vizattn init NEW, and carry "
+                    "your edits over as NEW/book/commands.md shows under “Upgrade a copy”."
+                )
+    return Path.cwd()
+
+
+def _refuse_taken(folder: Path, names: Iterable[str]) -> None:
+    if taken := sorted(name for name in names if (folder / name).exists()):
+        raise VizattnError(f"{folder} already has {first_few(taken)}. Choose another folder.")
+
+
 def blank_book(folder: Path) -> None:
     """A book of one chapter, with all that publishing it on GitHub Pages needs."""
     blank = Path(__file__).with_name("blank")
-    names = {one.name for one in blank.iterdir()} | {
-        "_config.yml",
-        "requirements.txt",
-        wheel_name(),
-    }
-    if taken := sorted(name for name in names if (folder / name).exists()):
-        raise VizattnError(f"{folder} already has {first_few(taken)}. Choose another folder.")
+    _refuse_taken(folder, [*os.listdir(blank), "_config.yml", "requirements.txt", wheel_name()])  # noqa: PTH208
     shutil.copytree(blank, folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     config = YAML().load(shipped_book() / "_config.yml")
     config.update(title="My study", author="")
+    del config["sphinx"]["config"]["vizattn_passages"]
     YAML().dump(config, folder / "_config.yml")
     # A bare name could fetch someone else's package, and a repository may be private.
     write_wheel(folder / wheel_name())
@@ -46,22 +73,22 @@ def blank_book(folder: Path) -> None:
 
 
 def copy_book(folder: Path) -> None:
-    if taken := [part for part in PARTS if (folder / part).exists()]:
-        raise VizattnError(f"{folder} already has {first_few(taken)}. Choose another folder.")
+    _refuse_taken(folder, PARTS)
     folder.mkdir(parents=True, exist_ok=True)
-    litter = shutil.ignore_patterns(".*", "__pycache__", "results")
+    litter = shutil.ignore_patterns(".*", "__pycache__", "results", BOOK_CODE)
     for part in (shipped_book() / name for name in PARTS):
         if part.is_dir():
             shutil.copytree(part, folder / part.name, ignore=litter)
         else:
             shutil.copy(part, folder)
+    shutil.copytree(shipped_code(), folder / "notebooks" / BOOK_CODE, ignore=litter)
 
 
 def refuse_edited(source: Path, out: Path) -> None:
     """A page is made from the executed notebook, so it would not show an edit."""
     names = [
-        notebook.stem
-        for notebook in sorted(source.glob("notebooks/*.ipynb"))
+        name
+        for name, notebook in notebooks_of(source).items()
         if edited_since(notebook, out / "notebooks" / notebook.name)
     ]
     if names:

@@ -13,7 +13,6 @@ from vizattn_core.cli.schedule import next_chapter, runs_alone, share_machine
 from vizattn_core.cli.unchanged import Unchanged
 from vizattn_core.ledger import OWN_FOLDER, Ledger
 from vizattn_core.records import read_record
-from vizattn_core.settings.notebooks import shipped_chapters
 from vizattn_core.storage import scratch_folder
 
 
@@ -50,7 +49,9 @@ class Chapters:
         jobs, threads = 1, None
         while waiting or self._running:
             while waiting and len(self._running) < jobs:
-                name = waiting[0] if jobs == 1 else next_chapter(waiting, self._running, alone)
+                name: str | None = waiting[0]
+                if jobs > 1:
+                    name = next_chapter(self._plan, waiting, self._running, alone)
                 if not name:
                     break
                 waiting.remove(name)
@@ -61,7 +62,7 @@ class Chapters:
 
     def _start(self, name: str, threads: int | None) -> None:
         # A user's notebook may set a library's options before importing it, so it starts afresh.
-        preloaded = self._preloaded and name in shipped_chapters()
+        preloaded = self._preloaded and self._plan.knows(name)
         kernel = Kernel(self._plan.notebook(name).absolute(), threads, preloaded)
         reads = self._pool.submit(execute, self._plan, name, self._stage / name, kernel)
         self._running[name] = Job(kernel, reads, time.time())
@@ -81,7 +82,7 @@ class Chapters:
             raise
         reason = read_record(stage / f"results/{name}.json").get("skipped")
         outputs = publish(self._plan, name, stage, self._ledger)
-        if name in shipped_chapters():
+        if self._plan.knows(name):
             self._unchanged.remember(name, reads, outputs, job.started)
         outcome = f"left out. {reason}" if reason else "done"
         say(f"    {name}: {outcome} ({time.time() - job.started:.0f} s)")

@@ -11,13 +11,12 @@ from vizattn_core.errors import VizattnError
 from vizattn_core.ledger import Ledger
 from vizattn_core.sets.files import read_sets
 from vizattn_core.sets.samplers import SAMPLERS, scale
-from vizattn_core.settings.notebooks import Needs, shipped_chapters
 from vizattn_core.study.source import Source
 
 
 def families(plan: Plan) -> list[str]:
     """The drawn sets that the run needs."""
-    needed = [shipped_chapters().get(name, Needs()).families for name in plan.studies]
+    needed = [plan.needs[name].families for name in plan.studies]
     return [family for family in SAMPLERS if any(one is None or family in one for one in needed)]
 
 
@@ -42,8 +41,8 @@ def quick_checks(plan: Plan, source: Source) -> Iterator[str]:
         raise VizattnError(f"There is no folder at {settings.published}. Check published.")
     if source.extracts:
         yield source.plan.check_disk()
-    for name, needs in shipped_chapters().items():
-        if name in plan.chapters and needs.recomputed_by == "data" and settings.data:
+    for name, needs in plan.needs.items():
+        if needs.recomputed_by == ("data",) and settings.data:
             yield f"{name} will be computed from your photos. On a CPU that can take hours."
 
 

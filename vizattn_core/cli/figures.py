@@ -12,6 +12,7 @@ from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.ledger import OWN_FOLDER, Ledger
 from vizattn_core.report.paper import for_print, table_behind
 from vizattn_core.report.style import PLOTLY_MIME
+from vizattn_core.settings.notebooks import notebooks_of
 from vizattn_core.storage import locked, scratch_folder, write_text
 from vizattn_core.tables import to_csv
 
@@ -25,7 +26,7 @@ def figures_of(notebook: Path) -> list[dict]:
 
 def export_figures(out: Path, folder: Path, millimetres: float, only: Sequence[str] = ()) -> Path:
     """Write CHAPTER-N as .pdf, .svg and .csv. As in a run, no file of the user's is replaced."""
-    notebooks = {path.stem: path for path in sorted(out.glob("notebooks/[!.]*.ipynb"))}
+    notebooks = notebooks_of(out)
     for name in set(only) - notebooks.keys():
         raise VizattnError(f"{out} has no chapter {name!r}.{did_you_mean(name, notebooks, 1)}")
     figures = {

@@ -7,7 +7,6 @@ from typing import Any
 import click  # not Typer, which has no repeatable option with two values
 
 from vizattn_core.errors import VizattnError
-from vizattn_core.settings.notebooks import find_book, is_book
 
 PATH = click.Path(path_type=Path)
 profile = click.option(
@@ -45,6 +44,7 @@ def vizattn() -> None:
 )
 def run(only: tuple[str, ...], no_build: bool, force: bool, jobs: int | None, **given: Any) -> None:
     """Execute the notebooks, then build the book."""
+    from vizattn_core.cli.book import find_book
     from vizattn_core.cli.plan import collect, make_plan
     from vizattn_core.cli.run import run_plan
 
@@ -60,6 +60,7 @@ def run(only: tuple[str, ...], no_build: bool, force: bool, jobs: int | None, **
 @pairs
 def check(only: tuple[str, ...], **given: Any) -> None:
     """Report on a run's images, device, disk and time."""
+    from vizattn_core.cli.book import find_book
     from vizattn_core.cli.check import full_check
     from vizattn_core.cli.plan import collect, make_plan
 
@@ -71,15 +72,16 @@ def check(only: tuple[str, ...], **given: Any) -> None:
 @click.argument("out", type=PATH)
 def build(out: Path) -> None:
     """Rebuild the pages from the executed notebooks in OUT."""
-    from vizattn_core.cli.book import Builder, refuse_edited
+    from vizattn_core.cli.book import Builder, find_book, refuse_edited
     from vizattn_core.ledger import Ledger
     from vizattn_core.storage import locked
 
     if not out.is_dir():
         raise VizattnError(f"There is no run at {out}. Make one with vizattn run.")
-    if is_book(Path.cwd()):  # the shipped book changes with an upgrade, and its pages then say so
-        refuse_edited(Path.cwd(), out)
-    with locked(out / "run"), Builder(find_book(), Ledger(out)) as builder:
+    book = find_book()
+    if book == Path.cwd():  # the shipped book changes with an upgrade, and its pages then say so
+        refuse_edited(book, out)
+    with locked(out / "run"), Builder(book, Ledger(out)) as builder:
         print(builder.build())
 
 

@@ -13,7 +13,6 @@ from vizattn_core.cli.plan import Plan
 from vizattn_core.cli.unchanged import Unchanged
 from vizattn_core.ledger import Ledger
 from vizattn_core.records import write_record
-from vizattn_core.settings.notebooks import shipped_chapters
 from vizattn_core.storage import locked
 from vizattn_core.study.source import Source
 
@@ -31,7 +30,7 @@ def run_plan(plan: Plan, build: bool = True, force: bool = False, jobs: int | No
         if standing:
             print(f"Unchanged: {', '.join(standing)}. --force runs them again.", file=sys.stderr)
         pending = [name for name in plan.chapters if name not in standing]
-        studies = shipped_chapters().keys() & pending & set(plan.studies)
+        studies = [name for name in pending if name in plan.studies and plan.knows(name)]
         if preloaded := kernel.CAN_PRELOAD and len(studies) > 1 and kernel.preload():
             import torch  # noqa: F401 (it counts the cores, and this process would only wait)
         builder = stack.enter_context(Builder(plan.book, ledger, force)) if build else None

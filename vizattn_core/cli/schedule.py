@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 import psutil
 
 from vizattn_core.cli.plan import Plan
 from vizattn_core.limits import usable_cores
 from vizattn_core.settings.loading import read_profile
-from vizattn_core.settings.notebooks import shipped_chapters
 
 MOST_JOBS = 4  # beyond that, the last long chapter would wait on its small share of the cores
 KERNEL_BYTES = 2e9  # with torch, the model and a batch
@@ -16,30 +16,28 @@ BANK_COPIES = 3  # stored, as float32, and scaled by z
 
 
 def runs_alone(plan: Plan) -> set[str]:
-    """Notebooks of the user's own, and recorded chapters that have data to work through."""
+    """Notebooks without a turn, and recorded chapters that have data to work through."""
     given = read_profile(plan.parameters["profile"]) | plan.parameters
-    known = shipped_chapters()
     return {
         name
         for name in plan.chapters
-        if name not in known or any(map(given.get, known[name].recomputed_by.split()))
+        if not plan.knows(name) or any(map(given.get, plan.needs[name].recomputed_by))
     }
 
 
 def next_chapter(
-    waiting: Sequence[str], running: Collection[str], alone: Collection[str]
+    plan: Plan, waiting: Sequence[str], running: Collection[str], alone: Collection[str]
 ) -> str | None:
     """The chapter to start beside those that are running, if any may."""
     if not waiting or any(name in alone for name in running):
         return None
     if waiting[0] in alone:
         return None if running else waiting[0]
-    turn = next((i for i, name in enumerate(waiting) if name in alone), len(waiting))
-    unfinished = {*waiting[:turn], *running}
-    ready = (
-        name for name, needs in shipped_chapters().items() if unfinished.isdisjoint(needs.after)
-    )
-    return next((name for name in ready if name in waiting[:turn]), None)
+    free = list(takewhile(lambda name: name not in alone, waiting))
+    ready = [name for name in free if {*free, *running}.isdisjoint(plan.needs[name].after)]
+    if not ready:  # chapters that wait for each other must not wait for ever
+        return None if running else waiting[0]
+    return min(ready, key=lambda name: plan.needs[name].turn or 0)
 
 
 def share_machine(plan: Plan, jobs: int | None) -> tuple[int, int | None]:

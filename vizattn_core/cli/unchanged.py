@@ -14,6 +14,7 @@ from vizattn_core.cli.plan import Plan
 from vizattn_core.ledger import OWN_FOLDER, Ledger
 from vizattn_core.records import read_record
 from vizattn_core.settings.loading import read_profile
+from vizattn_core.settings.notebooks import BOOK_CODE
 from vizattn_core.stamps import PACKAGE, code_key, stamp
 from vizattn_core.storage import cache_dir, cache_path, content_key, file_key, recall, save_arrays
 
@@ -39,7 +40,8 @@ class Unchanged:
         self._stamp = cache(stamp)  # chapters share their photos, which may be millions
         profile = read_profile(plan.parameters["profile"])
         machine = [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), Path.cwd()]
-        shared = content_key(code_key(), repr(profile), machine)
+        has_own_code = (plan.book / "notebooks" / BOOK_CODE).exists()
+        shared = content_key(code_key(), repr(profile), machine, has_own_code)
         self._notebooks = {name: stamp(plan.notebook(name)).key for name in plan.chapters}
         self._keys = {
             name: content_key(shared, file_key(plan.notebook(name)), given)
@@ -77,16 +79,19 @@ class Unchanged:
         settings = read_record(self._plan.out / f"results/{name}.json").get("settings", {})
         values = _texts([settings, self._plan.settings.model_dump(mode="json")])
         typed = (value for key, value in self._plan.chapters[name].items() if key != "out")
-        quoted = re.findall(r"""(?<=["'])[^"'\\]+(?=\\?["'])""", self._source(name))
+        source = self._plan.notebook(name).read_text("utf-8")
+        quoted = re.findall(r"""(?<=["'])[^"'\\]+(?=\\?["'])""", source)
         named = [*filter(os.path.exists, [*values, *typed]), *filter(os.path.isfile, quoted)]
         wanted = [Path(path).absolute() for path in named if path]
+        # The book's code counts wherever it is installed, and each chapter's folder as a whole.
+        folders = (one for path in map(Path, reads) for one in (path, *path.parents))
+        wanted += {
+            one for one in folders if one.parent.name == BOOK_CODE and one.name != "__pycache__"
+        }
         ignored = [*NO_INPUTS, cache_dir().absolute(), self._plan.out.absolute() / OWN_FOLDER]
         covered = tuple(f"{folder}{os.sep}" for folder in [*ignored, *wanted])
         seen = (Path(path) for path in reads if not f"{path}{os.sep}".startswith(covered))
         return [*wanted, *(path for path in seen if "__pycache__" not in path.parts)]
-
-    def _source(self, name: str) -> str:
-        return self._plan.notebook(name).read_text("utf-8")
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -9,10 +9,10 @@ from importlib.metadata import distribution
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from vizattn_core.settings.notebooks import PACKAGE, PARTS, shipped_book
+from vizattn_core.settings.notebooks import BOOK_CODE, PACKAGE, PARTS, shipped_book, shipped_code
 
 WHEEL = "Wheel-Version: 1.0\nGenerator: vizattn\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-LITTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", ".vizattn", "results"}
+LITTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", ".vizattn", "results", BOOK_CODE}
 
 
 def wheel_name() -> str:
@@ -24,6 +24,7 @@ def write_wheel(path: Path) -> None:
     ours = distribution("vizattn")
     info = f"vizattn-{ours.version}.dist-info"
     files = dict(_files(PACKAGE, "vizattn_core"))
+    files.update(_files(shipped_code(), BOOK_CODE))
     for part in PARTS:
         files.update(_files(shipped_book() / part, f"vizattn_core/source/{part}"))
     licences = [f"licenses/{name}" for name in ours.metadata.get_all("License-File", [])]

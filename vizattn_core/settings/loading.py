@@ -1,5 +1,6 @@
 """From a profile and a few overrides to Settings."""
 
+import json
 import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -10,11 +11,10 @@ from ruamel.yaml import YAML, YAMLError
 from vizattn_core import limits
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.settings.notebooks import chapter_parameters
-from vizattn_core.settings.schema import Settings
+from vizattn_core.settings.schema import PROFILES, Settings
 from vizattn_core.settings.strict import Parameters, accepts, split_list
 from vizattn_core.storage import check_version
 
-PROFILES = Path(__file__).parent / "profiles"
 DEFAULT_PROFILE = "sample"
 DECIDED_BY_BANK = ("data", "train_images", "backbone", "layer", "image_size", "preprocessing")
 Model = TypeVar("Model", bound=Parameters)
@@ -119,19 +119,25 @@ def _beside(profile: Path, value: Any, annotation: Any) -> Any:
     return value
 
 
-def command_for(settings: Parameters, profile: str | Path | None, *options: str) -> str:
-    """The command that gives these settings: what departs from the profile, with folders as DIR."""
-    usual = load_as(type(settings), profile, {})
-    path = _find(profile)
-    words = ["--profile", path.stem if path.parent == PROFILES else f"DIR/{path.name}", *options]
-    for field, value in settings:
-        if value != getattr(usual, field):
-            name = settings.own_names.get(field, field)
-            typed = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            words += ["--data"] if name == "data" else ["-p", name]
-            words.append(f"DIR/{value.name}" if isinstance(value, Path) else typed)
-    return shlex.join(["vizattn", "run", *words])
+def as_typed(value: Any, annotation: Any) -> str:
+    """A setting from a record as one would type it, with DIR for this machine's folders."""
+    if value not in (None, "random") and accepts(annotation, Path):
+        return f"DIR/{Path(value).name}"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def command_for(
+    model: type[Parameters], profile: str, changed: Mapping[str, Any], *options: str
+) -> str:
+    """The command that runs a profile with these values, as a record holds them."""
+    if profile not in profile_names():
+        profile = f"DIR/{Path(profile).stem}.yml"
+    words = ["vizattn", "run", "--profile", profile, *options]
+    for name, value in changed.items():
+        words += ["--data"] if name == "data" else ["-p", model.own_names.get(name, name)]
+        words.append(as_typed(value, model.model_fields[name].annotation))
+    return shlex.join(words)
 
 
 def run_command(settings: Settings, *options: str) -> str:
-    return command_for(settings, settings.profile, *options)
+    return command_for(type(settings), settings.profile, {}, *options)

@@ -12,6 +12,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
 )
+from ruamel.yaml import YAML
 
 from vizattn_core import limits
 from vizattn_core.settings.strict import Parameters
@@ -46,7 +47,8 @@ Side = Annotated[int, Field(ge=16, le=2048)]
 ImageSize = Annotated[Side | tuple[Side, Side] | None, BeforeValidator(_one_side_or_two)]
 
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
-THESIS_CHAPTERS = ("semantic", "difficulty", "size", "similarity", "tsne", "summary")
+PROFILES = Path(__file__).parent / "profiles"
+DEFAULT_CHAPTERS = tuple(YAML(typ="safe").load(PROFILES / "default-chapters.yaml"))
 
 
 class Settings(Parameters):
@@ -57,7 +59,7 @@ class Settings(Parameters):
     """
 
     profile: str = "custom"
-    chapters: tuple[str, ...] = (*THESIS_CHAPTERS, "browser", "playground")
+    chapters: tuple[str, ...] = DEFAULT_CHAPTERS
     reduced: bool = False  # marks a design that was cut down to save time
 
     # Images. `data` wins over `bank`, and `bank` over `download`.
@@ -85,7 +87,7 @@ class Settings(Parameters):
     attention: Annotated[str, Field(min_length=1)] = "element"  # a built-in, or module:Class
     seed: NonNegativeInt = 0
     learning_rate: PositiveFloat = 3e-4
-    compare_rates: tuple[PositiveFloat, ...] = ()  # the size chapter sets these side by side
+    compare_rates: tuple[PositiveFloat, ...] = ()  # learning rates to set side by side
     batch_size: PositiveInt = 256
     max_epochs: PositiveInt = 300
     patience: PositiveInt = 2

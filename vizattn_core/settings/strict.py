@@ -66,6 +66,11 @@ class Parameters(BaseModel):
             for name, field in cls.model_fields.items()
         }
 
+    @classmethod
+    def names(cls) -> set[str]:
+        """Every name under which a field may be given."""
+        return {*cls.model_fields, *cls.own_names.values()}
+
     def changed(self, **changes: Any) -> Self:
         """A copy with these values, which are checked."""
         return self.parse(self.model_dump() | changes) if changes else self

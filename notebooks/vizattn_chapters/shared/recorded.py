@@ -71,9 +71,7 @@ def keep(name: str, folder: Path, minutes: str = "") -> None:
     settings = dict(results.settings or {})
     for key, value in settings.items():
         if isinstance(value, str) and Path(value).is_absolute():
-            settings[key] = (
-                f"DIR/{Path(value).name}"  # or it would give away this machine's folders
-            )
+            settings[key] = f"DIR/{Path(value).name}"  # a whole path would tell of this machine
     facts = results.facts | ({"minutes": float(minutes)} if minutes else {})
     record = {"facts": facts, "settings": settings, "recorded": results.recorded}
     write_record(folder_of(name) / f"{name}.json", record)

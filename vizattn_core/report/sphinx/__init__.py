@@ -21,6 +21,7 @@ from vizattn_core.report.sphinx import (
     search,
 )
 from vizattn_core.report.sphinx.run import Run
+from vizattn_core.settings.notebooks import import_from
 
 MATHJAX = "tex-svg-full.js"  # one file, with its fonts inside
 
@@ -34,6 +35,9 @@ class Pages:
     def configure(self, app: Sphinx, config: Config) -> None:
         self.run = Run(Path(os.environ.get("VIZATTN_RUN", "runs/sample")), Path(app.srcdir))
         self.passages = opening.passages(self.run)
+        if config.vizattn_passages:
+            own_passages = import_from(self.run.source, config.vizattn_passages)
+            self.passages |= own_passages(self.run.chapters)
         config.mathjax_path = MATHJAX
         assets = [
             files("plotly") / "package_data/plotly.min.js",
@@ -84,6 +88,8 @@ class Pages:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     citations.register_styles()
+    # A book's own `module:function`, from each chapter's record to more passages
+    app.add_config_value("vizattn_passages", "", "env")
     pages = Pages()
     app.connect("config-inited", pages.configure, priority=700)  # after VIZATTN_RUN is set
     app.connect("builder-inited", pages.substitute, priority=700)  # after MyST reads the config

@@ -17,7 +17,7 @@ from vizattn_core.report import prose, web
 from vizattn_core.report.citing import spell_out
 from vizattn_core.report.sphinx.run import Run
 from vizattn_core.report.style import PLOTLY_MIME
-from vizattn_core.settings.notebooks import edited_since
+from vizattn_core.settings.notebooks import edited_since, is_tagged
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 # Given "cdn", Plotly would read and hash its whole script for each figure.
@@ -55,7 +55,7 @@ def download(run: Run, name: str) -> str:
             cell.metadata.pop(key, None)
         if cell.cell_type == "markdown":
             cell.source = spell_out(cell.source, run.source / "book" / "references.bib")
-        elif _tagged(cell, "injected-parameters"):
+        elif is_tagged(cell, "injected-parameters"):
             cell.source = _portable(cell.source)
         elif cell.cell_type == "code":
             cell.outputs = [_at_rest(output) for output in cell.outputs if not _is_progress(output)]
@@ -90,10 +90,6 @@ def _at_rest(output: NotebookNode) -> NotebookNode:
     return new_output("display_data", {"text/markdown": "*Run the notebook for these controls.*"})
 
 
-def _tagged(cell: NotebookNode, tag: str) -> bool:
-    return tag in cell.metadata.get("tags", [])
-
-
 def _not_run(name: str, reason: str) -> NotebookNode:
     advice = f"To add it, repeat the run's command with `--only {name}`."
     text = f"This chapter was not run for this book. {prose.plain(reason) or advice}"
@@ -104,14 +100,14 @@ def _tidy(name: str, cells: list[NotebookNode]) -> Iterator[NotebookNode]:
     """Fold the parameters into the set-up cell after them, and make the outputs static."""
     parameters = ""
     for cell in cells:
-        if _tagged(cell, "parameters"):
+        if is_tagged(cell, "parameters"):
             parameters = cell.source
         elif cell.cell_type != "code":
             yield cell
-        elif _tagged(cell, "needs-kernel"):  # its controls would be dead ones
+        elif is_tagged(cell, "needs-kernel"):  # its controls would be dead ones
             cell.outputs = []
             yield cell
-        elif not _tagged(cell, "injected-parameters"):  # it holds this machine's paths
+        elif not is_tagged(cell, "injected-parameters"):  # it holds this machine's paths
             if parameters:
                 cell.source, parameters = f"{parameters}\n\n{cell.source}", ""
                 cell.metadata.tags = ["hide-input"]

@@ -4,25 +4,21 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ruamel.yaml import YAML
-
-import vizattn_core
 from vizattn_core.chapter import LAST_RUN, read_record
 from vizattn_core.report import prose
 from vizattn_core.settings import Settings
-from vizattn_core.settings.notebooks import declared_parameters
+from vizattn_core.settings.notebooks import PACKAGE, declared_parameters, needs_of, notebooks_of
 
 # These change how a run is carried out or what it covers, and none of its results.
 HARMLESS = {"chapters", "device", "scheduler", "workers", "published", "photos"}
 # These matter only to the chapters that declare them.
 ONE_CHAPTER = {"perplexities", "compare_rates"}
-# So do these, among the chapters that draw one kind of set.
+# So do these, among the chapters with a design of their own.
 DESIGN = {
     *("set_size", "sorted_sets", "thresholds", "accuracy_edges", "sizes", "windows"),
     *("anchors", "repeats", "draws", "sets", "keep_present"),
 }
-ONE_DESIGN = {"semantic", "difficulty", "size", "similarity", "joint", "hierarchy"}
-PACKAGED = Path(vizattn_core.__file__).resolve().parent / "data" / "packaged"
+PACKAGED = PACKAGE.resolve() / "data" / "packaged"
 
 
 def _here(settings: dict[str, Any]) -> dict[str, Any]:
@@ -32,19 +28,13 @@ def _here(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"bank": str(PACKAGED / bank.name)} if packaged else settings
 
 
-def _files(entry: dict[str, Any]) -> list[str]:
-    """The pages in an entry of _toc.yml, and in those below it."""
-    below = [*entry.get("chapters", []), *entry.get("sections", [])]
-    return [*filter(None, [entry.get("file")]), *(file for one in below for file in _files(one))]
-
-
 class Run:
     """The records and executed notebooks in `folder`, for the book in `source`."""
 
     def __init__(self, folder: Path, source: Path) -> None:
         self.folder, self.source = folder, source
-        ours = {path.stem for path in source.glob("notebooks/*.ipynb")}
-        paths = sorted(path for path in folder.glob("results/*.json") if path.stem in ours)
+        self._needs = {name: needs_of(path) for name, path in notebooks_of(source).items()}
+        paths = sorted(path for path in folder.glob("results/*.json") if path.stem in self._needs)
         self._records = {path.stem: read_record(path) for path in paths}
         self.chapters = {
             name: record for name, record in self._records.items() if self.executed(name)
@@ -70,40 +60,23 @@ class Run:
         return read_record(self.folder / LAST_RUN) if (self.folder / LAST_RUN).exists() else {}
 
     @cached_property
-    def _toc(self) -> list[dict[str, Any]]:
-        toc = YAML(typ="safe").load(self.source / "_toc.yml")
-        return toc.get("parts", [toc])
-
-    @property
-    def captions(self) -> list[str]:
-        """The title of each part of the table of contents."""
-        return [part.get("caption", "Chapters") for part in self._toc]
-
-    @cached_property
-    def parts(self) -> list[list[str]]:
-        """The notebooks in each of those parts."""
-        parts = (map(Path, _files(part)) for part in self._toc)
-        return [[file.stem for file in part if file.parent.name == "notebooks"] for part in parts]
-
-    @cached_property
     def studies(self) -> dict[str, dict[str, Any]]:
-        """The settings of each chapter that follows a profile."""
-        settings = {name: record.get("settings", {}) for name, record in self.chapters.items()}
-        if "scratch" in settings:  # it makes its study small on purpose, and says so itself
-            settings["scratch"] = settings["scratch"] | self.chapters["scratch"].get("as_given", {})
+        """The settings of each chapter that follows a profile. The last to finish comes last."""
         defaults = Settings().model_dump(mode="json")  # for settings newer than a record
-        return {
-            name: defaults | _here(values)
-            for name, values in settings.items()
-            if "profile" in values
-        }
+        found = {}
+        for name, record in self.chapters.items():
+            if "profile" in record.get("settings", {}):
+                found[name] = defaults | _here(record["settings"])
+                if self._needs[name].reduces_study:
+                    found[name] |= record.get("as_given", {})
+        return dict(sorted(found.items(), key=lambda one: self.chapters[one[0]]["finished"]))
 
     @cached_property
     def parameters(self) -> dict[str, list[str]]:
         """The settings that matter to each of those chapters."""
         found = {}
         for name, settings in self.studies.items():
-            optional = ONE_CHAPTER | DESIGN if name in ONE_DESIGN else ONE_CHAPTER
+            optional = ONE_CHAPTER | DESIGN if self._needs[name].own_design else ONE_CHAPTER
             unused = optional - set(declared_parameters(self._notebook(name)))
             found[name] = [key for key in settings if key not in unused]
         return found
