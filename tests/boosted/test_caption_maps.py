@@ -7,31 +7,31 @@ from PIL import Image
 from scipy import stats
 
 from vizattn_chapters.caption_maps import figures as report
-from vizattn_chapters.captioner import nouns
+from vizattn_chapters.caption_maps import nouns
+from vizattn_chapters.caption_maps.maps import caption_map, weigh
+from vizattn_chapters.caption_maps.settings import CaptionMapSettings
 from vizattn_chapters.captioner.agreement import agreement, summarise
-from vizattn_chapters.captioner.chapters import caption_map_results
-from vizattn_chapters.captioner.maps import caption_map, weigh
-from vizattn_chapters.captioner.settings import CaptionMapSettings
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError
 
 
 @pytest.fixture
-def compare(coco, monkeypatch):
-    """The chapter's work, with vectors in which "sunshine" is a poor match for "cat"."""
+def compare(coco, monkeypatch, run_cells):
+    """The chapter's cells, with vectors in which "sunshine" is a poor match for "cat"."""
     pytest.importorskip("HanTa")
     known = {"person": [1, 0, 0, 0], "cat": [0, 1, 0, 0], "dog": [0, 0, 1, 0]}
     monkeypatch.setattr(
         nouns, "embed", lambda words, _: np.array([known.get(w, [0, 0.6, 0, 0.8]) for w in words])
     )
-    return lambda **changes: caption_map_results(CaptionMapSettings.parse(coco | changes))
+    return lambda **changes: run_cells("caption_maps", "results", **coco | changes)["results"]
 
 
-def test_equation_one_by_hand():
+def test_equation_one_by_hand(defined_in):
     masks = {"dog": np.array([[1, 1, 0, 0, 0]]), "ball": np.array([[0, 1, 0, 0, 0]])}
     masks["bench"] = np.array([[0, 0, 1, 1, 0]])
     rows = [(1, "dog", True), (1, "bench", False), (1, "ball", True)]
     rows += [(2, "cat", True), (2, "bench", True)]
-    weighed = weigh(pd.DataFrame(rows, columns=["caption", "category", "matched"]), masks)
+    table = pd.DataFrame(rows, columns=["caption", "category", "matched"])
+    weighed = weigh(table, masks, defined_in("caption_maps")["weight"])
     # dog 2/5 · 3/1; an unmatched noun; ball 1/5 · 3/3; no cat in the image; bench 2/5 · 2/2
     assert weighed["weight"].tolist() == pytest.approx([1.2, 0, 0.2, 0, 0.4])
     assert caption_map(weighed, masks)[0] == pytest.approx(np.array([1.2, 1.4, 0.4, 0.4, 0]) / 1.4)
@@ -93,6 +93,26 @@ def test_from_files_to_scores(compare):
     assert "On 2 images" in report.finding(results)
     report.show_calibration(results)
     report.show_verdicts(results)
+
+
+def test_the_scores_follow_an_edit_and_are_stored_without_one(compare, own_cache):
+    usual = compare().table
+    (stored,) = own_cache.glob("stored/*.safetensors")
+    written = stored.stat().st_mtime_ns
+    pd.testing.assert_frame_equal(compare().table, usual)
+    assert list(own_cache.glob("stored/*.safetensors")) == [stored]
+    assert stored.stat().st_mtime_ns == written
+
+    edited = compare(edit=("return share * n / i", "return i"))
+    assert edited.parts["nouns"].query("image_id == 1")["weight"].tolist() == [1, 0, 3]
+    assert (edited.table["cc"] < usual["cc"]).all()
+
+
+def test_a_map_that_a_reader_adds_is_scored_and_drawn(compare):
+    results = compare(edit=('"centre": ', '"dogs": masks["dog"], "centre": '))
+    assert results.parts["controls"].query("map == 'dogs'")["cc"].tolist() == pytest.approx([1, 1])
+    assert "dogs" in report.score_figures(results)[0].data[0].y
+    assert report.explorer(results).data["names"]["dogs"] == "dogs"
 
 
 def test_compressed_masks_and_a_byte_order_mark_change_nothing(compare, coco):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from vizattn_chapters.captioner import extra, training
+from vizattn_chapters.captioner.layer import equation_two
 from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import Sweep
+from vizattn_chapters.captioner.task import CaptionTask
 
 
 def test_an_interrupted_sweep_on_cuda_gets_the_cpus_results(
@@ -20,9 +21,9 @@ def test_an_interrupted_sweep_on_cuda_gets_the_cpus_results(
 
     def work(device):
         monkeypatch.setenv("VIZATTN_CACHE", str(tmp_path / device))
-        sweep = Sweep(SweepSettings.parse(data | small | {"device": device, "dropout": 0}))
-        model, losses = sweep.captioner(math.e, 0)
-        return losses, *sweep.describe(model, "test"), sweep.saliency()
+        sweep = CaptionTask(SweepSettings.parse(data | small | {"device": device, "dropout": 0}))
+        model, losses = sweep.train(equation_two, math.e, 0)
+        return losses, *sweep.describe(model), sweep.saliency()
 
     def save_and_stop(*arguments, save=training.save_arrays):
         save(*arguments)

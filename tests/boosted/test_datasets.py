@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from vizattn_chapters.captioner.datasets import read_captioned, read_saliency
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError
 
 
 def contents(*paths):
@@ -69,6 +69,14 @@ def test_broken_caption_data_is_refused(flickr, harm, message):
     harm(flickr)
     with pytest.raises(VizattnError, match=message):
         read_captioned(flickr)
+
+
+def test_links_to_folders_are_followed_but_not_in_circles(flickr, tmp_path):
+    clean = contents(flickr)
+    photos = (flickr / "images").rename(tmp_path / "elsewhere")
+    (flickr / "images").symlink_to(photos)
+    (photos / "back").symlink_to(flickr)
+    assert contents(flickr) == clean
 
 
 def test_maps_are_paired_by_name(salicon):

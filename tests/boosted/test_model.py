@@ -12,7 +12,7 @@ from vizattn_chapters.captioner.saliency import Saliency
 from vizattn_chapters.captioner.settings import Recipe
 from vizattn_chapters.captioner.training import Split, mean_loss, train
 from vizattn_chapters.captioner.vocabulary import END, PAD, START, Vocabulary
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError
 
 CAPTIONS = ["a dog runs", "a cat sleeps on the mat", "two birds fly", "a dog sleeps"]
 WORDS = Vocabulary(CAPTIONS, 100)

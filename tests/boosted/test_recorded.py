@@ -6,11 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from vizattn_chapters.captioner.chapters import caption_map_results, sweep_results
-from vizattn_chapters.captioner.settings import CaptionMapSettings, Recipe, SweepSettings
-from vizattn_chapters.captioner.uncertainty import intervals, leads
-from vizattn_core.boosted import results as stored
-from vizattn_core.errors import VizattnError
+from vizattn_chapters.boosted.uncertainty import intervals, leads
+from vizattn_chapters.captioner.settings import Recipe, SweepSettings
+from vizattn_core import VizattnError
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 WITHOUT_THE_EXTRA = """
@@ -24,22 +22,28 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.fixture
+def shown(run_cells):
+    return lambda chapter, **given: run_cells(chapter, until="results", **given)["results"]
+
+
 def test_notebooks_write_the_recorded_tables_without_data_torch_or_the_extra(tmp_path):
     paths = [NOTEBOOKS / f"{name}.ipynb" for name in ("caption_maps", "boosted")]
     subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA, *paths], cwd=tmp_path, check=True)
-    for name in ("caption_maps.csv", "boosted.csv"):
-        assert (tmp_path / "results" / name).read_text() == (stored.RECORDED / name).read_text()
+    for name in ("caption_maps", "boosted"):
+        recorded = NOTEBOOKS / "vizattn_chapters" / name / "recorded" / f"{name}.csv"
+        assert (tmp_path / "results" / recorded.name).read_text() == recorded.read_text()
 
 
-def test_the_recorded_sweep_is_the_default_one():
-    results = sweep_results(SweepSettings())
+def test_the_recorded_sweep_is_the_default_one(shown):
+    results = shown("boosted")
     runs = results.table["epsilon"].fillna(0).value_counts()
     assert set(runs.index) == {0, *SweepSettings().epsilons} and runs[0] == runs[math.e] == 3
     assert Recipe().model_dump().items() <= results.settings.model_dump().items()
 
 
-def test_the_recorded_intervals_follow_from_the_recorded_scores():
-    results = sweep_results(SweepSettings())
+def test_the_recorded_intervals_follow_from_the_recorded_scores(shown):
+    results = shown("boosted")
     runs, images = results.table, results.parts["images"]
     means = images.groupby(["epsilon", "seed"], dropna=False)["cider"].mean()
     assert means.tolist() == pytest.approx(runs["cider"].tolist(), abs=1e-5)
@@ -49,15 +53,15 @@ def test_the_recorded_intervals_follow_from_the_recorded_scores():
         pd.testing.assert_frame_equal(again, recorded.reset_index(drop=True))
 
 
-def test_recorded_results_hold_none_of_the_data():
-    results = caption_map_results(CaptionMapSettings())
+def test_recorded_results_hold_none_of_the_data(shown):
+    results = shown("caption_maps")
     assert list(results.parts["pictures"]) == ["image_id", "caption", "mentioned", "objects"]
-    assert not results.originals and not sweep_results(SweepSettings()).originals
+    assert not results.originals and not shown("boosted").originals
 
 
-def test_settings_never_pass_for_having_changed_recorded_results():
+def test_settings_never_pass_for_having_changed_recorded_results(shown):
     with pytest.raises(VizattnError, match="give caption_data and saliency_data"):
-        sweep_results(SweepSettings(caption_data="flickr8k"))
+        shown("boosted", caption_data="flickr8k")
     with pytest.raises(VizattnError, match="threshold alone"):
-        caption_map_results(CaptionMapSettings(threshold=0.2))
-    assert sweep_results(SweepSettings(seed=1)).ignored == ["seed"]
+        shown("caption_maps", threshold=0.2)
+    assert shown("boosted", seed=1).ignored == ["seed"]

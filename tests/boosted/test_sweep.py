@@ -2,6 +2,7 @@ import math
 import multiprocessing
 import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,14 @@ import pytest
 import torch
 from PIL import Image
 
-from vizattn_chapters.boosted import figures as report
-from vizattn_chapters.boosted import gain
-from vizattn_chapters.captioner import extra, features, training
-from vizattn_chapters.captioner.chapters import sweep_results
+from vizattn_chapters.boosted.tables import image_scores
+from vizattn_chapters.boosted.uncertainty import METRICS, resample
+from vizattn_chapters.captioner import extra, features, layer, store, task, training
+from vizattn_chapters.captioner.layer import equation_two
 from vizattn_chapters.captioner.saliency import fit_saliency
 from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import Sweep, design
-from vizattn_chapters.captioner.sweep_tables import image_scores
-from vizattn_chapters.captioner.uncertainty import METRICS, resample
-from vizattn_core.data.backbone import RANDOM
-from vizattn_core.errors import VizattnError
+from vizattn_chapters.captioner.task import CaptionTask
+from vizattn_core import VizattnError
 from vizattn_core.storage import load_arrays
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
@@ -39,34 +37,69 @@ def tiny(flickr, salicon):
 def sweep(tiny, monkeypatch):
     """A sweep that needs no Java, since it is never asked to score."""
     monkeypatch.setattr(extra, "require_java", lambda: None)
-    return lambda **changes: Sweep(SweepSettings.parse(tiny | changes))
+    return lambda **changes: CaptionTask(SweepSettings.parse(tiny | changes))
 
 
-def test_the_default_design_is_the_supplements_with_repeats():
-    epsilons = [epsilon for epsilon, _ in design(SweepSettings())]
+def random_encoder(backbone):
+    settings = SweepSettings(backbone=backbone, weights="random", image_size=64, device="cpu")
+    return features.Encoder(settings)
+
+
+def test_the_default_design_is_the_supplements_with_repeats(run_cells):
+    arms = run_cells("boosted", "arms")["arms"]
+    epsilons = [epsilon for epsilon, _ in arms]
     assert len(epsilons) == 11 and epsilons.count(None) == epsilons.count(math.e) == 3
-    typed = SweepSettings.parse({"epsilons": "[1e-3, 1, e^0.5, 2.718, E, e**2, e^4]"})
-    assert design(typed) == design(SweepSettings())
+    typed = "[1e-3, 1, e^0.5, 2.718, E, e**2, e^4]"
+    assert run_cells("boosted", "arms", epsilons=typed)["arms"] == arms
     with pytest.raises(VizattnError, match="epsilons cannot be"):
         SweepSettings.parse({"epsilons": 0})
 
 
 @needs_java
 @pytest.mark.slow
-def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch):
-    settings, seen = SweepSettings.parse(tiny), []
-    results = sweep_results(settings, on_run=seen.append)
-    assert [len(table) for table in seen] == [1, 2]
-    assert list(results.table) == ["epsilon", "seed", *METRICS]
+def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch, run_cells):
+    found = run_cells("boosted", **tiny)
+    results = found["results"]
+    assert list(results.table) == ["epsilon", "seed", *METRICS] and len(results.table) == 2
     assert "sadly" not in results.table.to_csv() and "sadly" in str(results.originals)
-    assert len(report.word_by_word(results).data["images"]) == 6
-    assert len(report.figure_one(results)) == 4 and gain.distributions(results).data
-    report.show_verdict(results)
+    assert len(found["figures"].word_by_word(results).data["images"]) == 6
+    assert len(found["panels"]) == 4
 
-    monkeypatch.setattr(Sweep, "captioner", None)
-    monkeypatch.setattr(Sweep, "scorer", None)
-    monkeypatch.setattr(features.Encoder, "_extract", None)
-    pd.testing.assert_frame_equal(sweep_results(settings).table, results.table)
+    monkeypatch.setattr(CaptionTask, "train", None)
+    monkeypatch.setattr(CaptionTask, "scorer", None)
+    monkeypatch.setattr(features.Encoder, "_extract", lambda *_: pytest.fail("extracted again"))
+    again = run_cells("boosted", "results", **tiny)["results"]
+    pd.testing.assert_frame_equal(again.table, results.table)
+
+
+def test_an_edit_of_the_formula_trains_again(sweep, defined_in, own_cache):
+    def losses(formula, epsilon=math.e):
+        return sweep().train(formula, epsilon, 0)[1].tolist()
+
+    def added(encoded, saliency, epsilon):
+        return encoded + saliency
+
+    assert losses(defined_in("boosted")["boost"]) == losses(equation_two) != losses(added)
+    assert losses(added) != losses(lambda encoded, saliency, _: encoded * saliency)
+    assert losses(added, None) == losses(equation_two, None)
+    assert len(list(own_cache.glob("captioner/*.safetensors"))) == 4
+
+
+def test_an_edit_of_a_module_trains_again(sweep, tmp_path, monkeypatch):
+    key, copy = sweep().key, tmp_path / "layer.py"
+    copy.write_text(Path(layer.__file__).read_text("utf-8").replace("ReLU()", "Tanh()"), "utf-8")
+    assert store.edits(layer.__file__) == [] != store.edits(copy)
+    monkeypatch.setattr(task, "EDITS", store.edits(copy))
+    assert sweep().key != key
+
+
+def test_features_of_a_transparent_photo_are_not_those_that_1_0_misread(tmp_path):
+    photo = Image.new("RGBA", (8, 8), "red")
+    photo.save(tmp_path / "solid.png")
+    photo.putpixel((0, 0), (0, 0, 0, 0))
+    photo.save(tmp_path / "holed.png")
+    assert "|converted" in features._photo_key(tmp_path / "holed.png")
+    assert "|converted" not in features._photo_key(tmp_path / "solid.png")
 
 
 @needs_java
@@ -94,7 +127,7 @@ def test_captions_are_tokenised_as_pycocoevalcap_does_but_with_no_file(monkeypat
 def test_missing_java_is_reported_before_any_work(tiny, monkeypatch, own_cache):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(VizattnError, match="need Java"):
-        sweep_results(SweepSettings.parse(tiny))
+        CaptionTask(SweepSettings.parse(tiny))
     assert not list(own_cache.iterdir())
 
 
@@ -108,7 +141,7 @@ def test_wrong_settings_are_refused(sweep, change, message):
 
 
 def test_torchvisions_resnets_give_a_grid_too(flickr):
-    encoder = features.Encoder("torchvision/resnet18", RANDOM, 64, "cpu")
+    encoder = random_encoder("torchvision/resnet18")
     assert encoder(list(flickr.glob("images/dev*")))[[2, 0]].shape == (2, 512, 2, 2)
 
 
@@ -124,11 +157,11 @@ def test_a_cut_photo_is_named_or_skipped_and_finished_work_is_kept(sweep, flickr
 
 def test_damaged_files_are_computed_again_and_stale_ones_not_used(sweep, flickr, own_cache):
     first = sweep()
-    key, losses = first.key, first.captioner(math.e, 0)[1]
+    key, losses = first.key, first.train(equation_two, math.e, 0)[1]
     del first
     for path in own_cache.rglob("*.safetensors"):
         path.write_bytes(path.read_bytes()[:-4] + b"oops")
-    np.testing.assert_array_equal(sweep().captioner(math.e, 0)[1], losses)
+    np.testing.assert_array_equal(sweep().train(equation_two, math.e, 0)[1], losses)
     assert sweep().key == key != sweep(dropout=0.5).key
     Image.new("RGB", (32, 32)).save(flickr / "images" / "train_00.jpg")
     assert sweep().key != key
@@ -136,17 +169,15 @@ def test_damaged_files_are_computed_again_and_stale_ones_not_used(sweep, flickr,
 
 TRAIN = """
 import os
-from vizattn_core.boosted import extra, sweep
+from vizattn_chapters.captioner import extra, task
 os.environ["VIZATTN_CACHE"], extra.require_java = cache, lambda: None
-sweep.Sweep(sweep.SweepSettings.parse(settings)).captioner(1.0, 0)
+task.CaptionTask(task.SweepSettings.parse(settings)).train(task.equation_two, 1.0, 0)
 """
 
 
 def test_killed_and_racing_runs_end_with_the_same_model(sweep, tiny, own_cache, tmp_path):
     context, shared = multiprocessing.get_context("forkserver"), tmp_path / "shared"
-    context.set_forkserver_preload(
-        ["vizattn_chapters.captioner.sweep"]
-    )  # so torch is imported once
+    context.set_forkserver_preload([task.__name__])  # so that torch is imported once
 
     def start():
         names = {"cache": str(shared), "settings": tiny | {"epochs": 30}}
@@ -166,20 +197,20 @@ def test_killed_and_racing_runs_end_with_the_same_model(sweep, tiny, own_cache, 
     for racer in [start(), start()]:
         racer.join()
         assert racer.exitcode == 0
-    sweep(epochs=30).captioner(1.0, 0)
+    sweep(epochs=30).train(equation_two, 1.0, 0)
     np.testing.assert_equal(checkpoint(shared), checkpoint(own_cache))
 
 
 def test_finished_epochs_are_not_trained_again(sweep, monkeypatch):
-    losses = sweep().captioner(None, 0)[1]
+    losses = sweep().train(equation_two, None, 0)[1]
     monkeypatch.setattr(training, "_run_epoch", None)
-    np.testing.assert_array_equal(sweep().captioner(None, 0)[1], losses)
+    np.testing.assert_array_equal(sweep().train(equation_two, None, 0)[1], losses)
 
 
 def test_w_sal_learns_what_centre_bias_cannot(salicon, monkeypatch):
     photos, maps = (sorted(salicon.glob(f"{sub}/train/*")) for sub in ("images", "maps"))
     monkeypatch.setattr(features, "CHUNK", 7)
-    encoder = features.Encoder("test_resnet", RANDOM, 64, "cpu")
+    encoder = random_encoder("test_resnet")
     encoder.front = lambda pixels: torch.nn.AvgPool2d(16)(pixels).permute(0, 2, 3, 1)
     grids = encoder(photos)
     w_sal, scores = fit_saliency(grids, maps)

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from vizattn_chapters.boosted import figures as report
-from vizattn_chapters.captioner import uncertainty
+from vizattn_chapters.boosted import uncertainty
 from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import design
 from vizattn_chapters.shared.recorded import Results
 
 E, IMAGES, CIDER = math.e, 100, ["cider"]
+EPSILONS = SweepSettings().epsilons
 SEEDS = (0.05, 0, -0.02)  # the first seed, which alone every ε has, is the best
 
 
@@ -21,11 +21,12 @@ def few_draws(monkeypatch):
     monkeypatch.setattr(uncertainty, "DRAWS", 200)
 
 
-def world(seed=0, effects=None, image_noise=0.05, run_noise=0.005, **settings):
+def world(seed=0, effects=None, image_noise=0.05, run_noise=0.005, epsilons=EPSILONS):
     """Images differ far more than models do, as in a real sweep."""
     rng, tables = np.random.default_rng(seed), []
     ease = rng.normal(0.4, 0.3, IMAGES)
-    for epsilon, repeat in design(SweepSettings(**settings)):
+    arms = [(e, s) for s in range(3) for e in (None, *epsilons) if s == 0 or e in (None, E)]
+    for epsilon, repeat in arms:
         cider = ease + SEEDS[repeat] + (effects or {}).get(epsilon, 0)
         cider += rng.normal(0, image_noise, IMAGES) + rng.normal(0, run_noise)
         columns = {"epsilon": epsilon or math.nan, "seed": repeat, "image": range(IMAGES)}
@@ -46,36 +47,38 @@ def test_scores_that_depend_on_the_seed_alone_give_no_lead():
     leads, means = results.parts["leads"], results.parts["intervals"]
     assert len(leads) == 7 * 6 and (leads["lead"] == 0).all()
     assert means["mean"].nunique() == 1 and (means["lead"].dropna() == [0] * 6).all()
-    assert "clearly" not in report.verdict(results)
+    assert "cannot be told from no boost" in report.finding(results)
 
 
 def test_means_that_differ_by_noise_alone_name_no_winner_and_no_trend():
     runs, images = world(seed=3)
     in_order = runs.query("seed == 0").set_index("epsilon")["cider"][[E, math.exp(2), math.exp(4)]]
     assert in_order.is_monotonic_decreasing
-    best, _, trend, boost = report.claims(chapter(runs, images))
-    assert "no setting clearly beats" in best and "no clear trend" in trend
-    assert "cannot be told from no boost" in boost and "leaves open up to 0.0" in boost
+    leads = uncertainty.leads(runs, images, CIDER)
+    among_them = leads[leads["epsilon"].isin(in_order.index) & leads["over"].isin(in_order.index)]
+    assert len(among_them) == 6 and (among_them["low"] < 0).all()
 
 
 def test_true_effects_are_found():
-    best, _, trend, boost = report.claims(chapter(*world(effects={E: 0.2, math.exp(2): 0.1})))
-    assert "ε = e clearly beats all" in best and "clearly falls at both steps" in trend
-    assert "beats no boost" in boost and "leaves open" not in boost
+    leads = chapter(*world(effects={E: 0.2, math.exp(2): 0.1})).parts["leads"]
+    assert (leads.query("epsilon == @E")["low"] > 0).all()
+    assert leads.set_index(["epsilon", "over"]).loc[(math.exp(2), math.exp(4)), "low"] > 0
 
 
 @pytest.mark.parametrize(
     ("epsilons", "effects", "words"),
     [
-        ((1, E), {E: 0.2}, "ε = e wins"),
-        ((1, E), {}, "told from ε = 1 and no boost (gaps of up to 0.0"),
-        ((1, E), {E: -0.2}, "trails ε = 1 and no boost"),
-        ((1, 2), {}, "not run, and no setting clearly beats"),
-        ((1, 2), {2: 0.5}, "not run, and ε = 2 clearly beats"),
+        ((1, E), {E: 0.2}, "does better than no boost"),
+        ((1, E), {}, "cannot be told from no boost"),
+        ((1, E), {E: -0.2}, "does worse than no boost"),
+        ((1, 2), {2: 0.5}, "none had the paper's strength"),
     ],
 )
-def test_the_verdict_follows_the_intervals(epsilons, effects, words):
-    assert words in report.verdict(chapter(*world(effects=effects, epsilons=epsilons)))
+def test_the_finding_follows_the_intervals(epsilons, effects, words):
+    results = chapter(*world(effects=effects, epsilons=epsilons))
+    assert words in report.finding(results)
+    report.show_leads(results)
+    report.show_verdicts(results)
 
 
 def test_leads_cover_the_truth_under_both_kinds_of_noise():

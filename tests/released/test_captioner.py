@@ -1,4 +1,4 @@
-"""A cache that release 1.0.0 filled is found whole, and nothing in it is done again."""
+"""The captioner that release 1.0.0 stored is found, with its features and its W_sal."""
 
 import shutil
 from pathlib import Path
@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from vizattn_chapters.captioner import extra
+from vizattn_chapters.captioner import extra, features, training
 from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import Sweep
-from vizattn_core.engine.stopping import Progress
+from vizattn_chapters.captioner.task import CaptionTask
 from vizattn_core.storage import load_arrays
 
 CACHE = Path(__file__).parent / "cache"
@@ -30,8 +29,8 @@ def filled(own_cache, monkeypatch):
         raise AssertionError("stored work was done again")
 
     shutil.copytree(CACHE, own_cache, dirs_exist_ok=True)
-    monkeypatch.setattr(Progress, "record", refuse)
-    monkeypatch.setattr("sklearn.linear_model.LogisticRegression.fit", refuse)
+    monkeypatch.setattr(training, "_run_epoch", refuse)
+    monkeypatch.setattr(features.Encoder, "_extract", refuse)
     monkeypatch.setattr(torch.optim.LBFGS, "step", refuse)
 
 
@@ -49,14 +48,16 @@ def caption_sweep(root, draw):
         draw(root / f"salicon/maps/{number}.png", number + 1, grey=True)
     data = {"caption_data": root / "flickr", "saliency_data": root / "salicon"}
     small = {"image_size": 64, "width": 4, "hidden": 4, "epochs": 1, "device": "cpu"}
-    return Sweep(SweepSettings.parse(data | small | {"learning_rate": 0.01, "max_words": 4}))
+    return CaptionTask(SweepSettings.parse(data | small | {"learning_rate": 0.01, "max_words": 4}))
 
 
-def test_a_captioner(own_cache, tmp_path, draw, monkeypatch):
+def test_a_captioner(own_cache, tmp_path, draw, monkeypatch, defined_in):
+    """If an edit that alters no result fails this, update `UNEDITED` in captioner/store.py."""
+    boost = defined_in("boosted")["boost"]
     pytest.importorskip("pycocoevalcap")
     monkeypatch.setattr(extra, "require_java", lambda: None)
     before = set(own_cache.rglob("*.safetensors"))
     sweep = caption_sweep(tmp_path, draw)
-    assert among(sweep.run(1.0, 0)["words"], stored("caption-run", "words"))
-    assert among(sweep.captioner(1.0, 0)[1], stored("captioner", "losses"))
+    assert among(sweep.run(boost, 1.0, 0)["words"], stored("caption-run", "words"))
+    assert among(sweep.train(boost, 1.0, 0)[1], stored("captioner", "losses"))
     assert set(own_cache.rglob("*.safetensors")) == before

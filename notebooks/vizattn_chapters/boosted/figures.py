@@ -1,7 +1,7 @@
-"""The sweep's scores: the supplement's Figure 1, its claims, and captions word by word."""
+"""The sweep's scores: the supplement's Figure 1, the leads of ε = e, and captions word by word."""
 
 import math
-from collections import defaultdict
+from pathlib import Path
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -30,35 +30,20 @@ def _setting(label: str) -> str:
     return label if label == NO_BOOST else f"ε = {label}"
 
 
-def _leads(results: Results, of: str, metric: str = "cider") -> dict[str, verdicts.Interval]:
-    """One setting's lead over each of the others, on the seeds that the two share."""
-    table = results.parts["leads"]
-    rows = table[(table["epsilon"].map(name) == of) & (table["metric"] == metric)]
-    return {name(row.over): (row.lead, row.low, row.high) for row in rows.itertuples()}
-
-
-def _winner(results: Results, metric: str = "cider") -> str | None:
-    """The setting that clearly beats every other, if there is one."""
-    labels = _cider(results).index
-    return next((x for x in labels if not verdicts.contenders(_leads(results, x, metric))), None)
+def _leads_of_e(results: Results) -> dict[str, tuple[float, float, float]]:
+    """In CIDEr over each other setting, on the seeds that the two share."""
+    return common.leads(_cider(results).dropna(subset="lead"))
 
 
 def show_quality(results: Results) -> None:
     """Display whether the captioners are good enough to compare."""
     # The model whose captions were shuffled. The best of all runs would flatter the rest.
     plain = results.table[results.table["epsilon"].isna()].sort_values("seed").iloc[0]
-    images, floor = results.facts["images"], results.facts["mismatched"]
-    reached = all(plain[metric] >= bar for metric, bar in TARGET.items())
-    prose.say(
-        f"We trained {prose.count(len(results.table), 'captioner')} on {images['train']:,} photos,",
-        f"kept each at its epoch of least loss on {images['dev']:,} others, and scored it on",
-        f"{images['test']:,} more. The first, with no boost, reaches **BLEU-4 {plain.bleu4:.3f}**",
-        f"and **CIDEr {plain.cider:.3f}**, which {'clears' if reached else 'misses'} our bar of",
-        f"{TARGET['bleu4']} and {TARGET['cider']} for a comparison worth making. To see how much",
-        "of that comes from looking, we shuffled its captions among the photos: they then",
-        f"score {floor['bleu4']:.3f} and {floor['cider']:.3f}.",
-    )
-    if not reached:
+    rows = {"No boost": plain.to_dict(), "Shuffled": results.facts["mismatched"], "Our bar": TARGET}
+    table = pd.DataFrame(rows).loc[list(TARGET)].rename(LABELS).reset_index(names="Metric")
+    caption = f"Scores on {results.facts['images']['test']:,} test photos."
+    prose.table(table, "boosted_quality", caption)
+    if (table["No boost"] < table["Our bar"]).any():
         prose.warn("These captioners are weak, so the comparison below means little.")
 
 
@@ -67,7 +52,8 @@ def figure_one(results: Results) -> list[go.Figure]:
     figures = []
     for metric, rows in _intervals(results).groupby("metric", sort=False):
         figure = style.figure("ε", title=LABELS[metric], height=280, showlegend=False)
-        runs, grey = results.table, style.COLORS["baseline"]
+        runs = results.table
+        grey = style.COLORS["baseline"]
         for is_plain, part in rows.groupby(rows["name"] == NO_BOOST):
             figure.add_scatter(
                 x=part["name"],
@@ -92,12 +78,6 @@ def figure_one(results: Results) -> list[go.Figure]:
     return figures
 
 
-def what_a_dot_is(results: Results) -> str:
-    """Only the seeds that every setting has are drawn, which may be a single one."""
-    seeds = int(_cider(results)["runs"].min())
-    return "one run, all with the same seed" if seeds == 1 else f"the mean over {seeds} seeds"
-
-
 def show_leads(results: Results) -> None:
     """Display the lead of ε = e over each other setting."""
     rows = _cider(results).dropna(subset="lead")
@@ -119,98 +99,16 @@ def show_leads(results: Results) -> None:
     style.show(figure.update_yaxes(autorange="reversed", ticklabelstandoff=6), caption=caption)
 
 
-def verdict(results: Results) -> str:
-    """Whether ε = e wins on CIDEr, which needs a clear lead over every other setting."""
-    leads, winner = _leads(results, "e"), _winner(results)
-    if not leads:
-        who = _setting(winner) if winner else "no setting"
-        return f"ε = e was not run, and {who} clearly beats all the others on CIDEr"
-    if winner == "e":
-        return "ε = e wins: its CIDEr is clearly above that of every other setting"
-    verbs = ("clearly beats", "clearly trails", "cannot be told from")
-    said = {label: verdicts.by_sign(lead, *verbs) for label, lead in leads.items()}
-    clauses = [
-        f"{verb} {prose.listing(_setting(label) for label in said if said[label] == verb)}"
-        for verb in verbs
-        if verb in said.values()
-    ]
-    gaps = [verdicts.largest_open(lead) for lead in leads.values() if not verdicts.is_clear(lead)]
-    doubt = f" (gaps of up to {max(gaps):.3f} stay open)" if gaps else ""
-    return f"ε = e does not win outright: on CIDEr it {', and '.join(clauses)}{doubt}"
-
-
-def _against(results: Results, first: str, second: str) -> str:
-    lead = _leads(results, first)[second]
-    verb = verdicts.by_sign(lead, "beats", "trails", "cannot be told from")
-    evidence = verdicts.evidence(lead, CIDER)
-    return f"{_setting(first)} {verb} {_setting(second)}: its lead is {evidence}."
-
-
-def _best_on_each_metric(results: Results) -> str:
-    won = defaultdict(list)
-    for metric in results.parts["leads"]["metric"].unique():
-        won[_winner(results, metric)].append(LABELS[metric])
-    return "; ".join(
-        f"{_setting(winner)} clearly beats all the others on {prose.listing(metrics)}"
-        if winner
-        else f"no setting clearly beats all the others on {prose.listing(metrics, 'or')}"
-        for winner, metrics in won.items()
-    )
-
-
-def _trend(results: Results) -> str:
-    """The supplement's fall from e to e² to e⁴, which is steady only if each step is clear."""
-    steps = [_leads(results, "e")["e²"], _leads(results, "e²")["e⁴"]]
-    if all(low > 0 for _, low, _ in steps):
-        return "clearly falls at both steps"
-    whole = _leads(results, "e")["e⁴"]
-    rises, _, unclear = verdicts.TREND
-    return verdicts.by_sign(whole, "falls, but not clearly at both steps", rises, unclear)
-
-
-def claims(results: Results) -> list[str]:
-    """Each claim of the supplement that this sweep can test, with what it found."""
-    others = set(_leads(results, "e"))
-    found = [f"*ε = e is best on every metric.* Here {_best_on_each_metric(results)}."]
-    if {"0.001", "1"} <= others:
-        found.append(
-            "*Without the original features (ε = 0.001 or 1), CIDEr is much worse.* Here "
-            f"{_against(results, 'e', '0.001')} And {_against(results, 'e', '1')}"
-        )
-    if {"e²", "e⁴"} <= others:
-        found.append(
-            f"*Scores fall steadily from e to e⁴.* Here CIDEr {_trend(results)}. From end to end, "
-            + _against(results, "e", "e⁴")
-        )
-    if others:
-        found.append(
-            f"*The boost is essential.* Here, on CIDEr, {_against(results, 'e', NO_BOOST)}"
-        )
-    return found
-
-
-def show_verdict(results: Results) -> None:
-    """Display what became of each of the paper's claims."""
-    prose.say(f"**Here {verdict(results)}.** The supplement's claims, one by one:")
-    prose.say("\n".join(f"{i}. {claim}" for i, claim in enumerate(claims(results), 1)))
-    cider = _cider(results)
-    if cider["runs"].max() == 1:
+def show_verdicts(results: Results) -> None:
+    """Display the lead of ε = e over each other setting, on every metric."""
+    if _cider(results)["runs"].max() == 1:
         prose.warn("No setting has a second seed, so the intervals leave out chance in training.")
-        return
-    plain, lone = cider.loc[NO_BOOST], list(cider.index[cider["runs"] == 1])
-    sentences = [f"The seed alone moves CIDEr with a standard deviation of {plain.seed_sd:.3f}."]
-    if plain.lead_low <= 0 < plain.lead_high:
-        sentences.append(
-            f"The sweep rules out that the boost adds more than {plain.lead_high:.3f}, which is "
-            f"{prose.percent(plain.lead_high / plain['mean'])} of the score."
-        )
-    if lone:
-        sentences.append(
-            f"There is only one run for {prose.listing(map(_setting, lone))}. It is compared with "
-            "the run of the same seed, and borrows its allowance for chance in training from the "
-            "settings that were repeated."
-        )
-    prose.say(*sentences)
+    rows = _intervals(results).dropna(subset="lead")
+    for metric, own in rows.groupby("metric", sort=False):
+        leads = common.leads(own.set_index("over " + own["name"].map(_setting)))
+        table = verdicts.table(leads, CIDER).assign(Runs=own["runs"].to_numpy())
+        caption = f"The lead of ε = e in {LABELS[metric]}"
+        prose.table(table, f"boosted_leads_{metric}", caption, folded=metric != "cider")
 
 
 def show_runs(results: Results) -> None:
@@ -224,13 +122,13 @@ def finding(results: Results) -> str:
     """The chapter's answer."""
     where = "In a recorded sweep of" if results.recorded else "Among"
     start = f"{where} {prose.count(len(results.table), 'captioner')},"
-    if not (lead := _leads(results, "e").get(NO_BOOST)):
-        return f"{start} {verdict(results)}."
-    verbs = "does better than", "does worse than", "cannot be told from"
+    lead = _leads_of_e(results).get(NO_BOOST)
+    if lead is None:
+        return f"{start} none had the paper's strength of boost, ε = e."
+    verb = verdicts.by_sign(lead, "does better than", "does worse than", "cannot be told from")
     return (
-        f"{start} the boost at the paper's strength {verdicts.by_sign(lead, *verbs)} no boost at"
-        " all."
-        f" On the main measure of caption quality, its lead is {verdicts.evidence(lead, CIDER)}."
+        f"{start} the boost at the paper's strength {verb} no boost at all. On the main measure of"
+        f" caption quality, its lead is {verdicts.amount(lead, CIDER)}."
     )
 
 
@@ -252,7 +150,8 @@ def word_by_word(results: Results) -> Widget:
         | results.originals.get(row.image, {})
         for row in results.parts["examples"].itertuples()
     ]
-    return common.widget("words", {"images": images, "models": words["model"].unique().tolist()})
+    data = {"images": images, "models": words["model"].unique().tolist()}
+    return common.widget(Path(__file__).with_name("words.js"), data)
 
 
 def show_differences(results: Results) -> None:

@@ -1,15 +1,16 @@
 """What ε does to the gain of Eq. 2, and the saliency that feeds it."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from vizattn_chapters.captioner import common
-from vizattn_chapters.captioner.common import LABELS, estimate, lead, lead_of, standing
+from vizattn_chapters.captioner.common import LABELS
 from vizattn_chapters.shared.recorded import Results
-from vizattn_core.report import prose, style, verdicts
+from vizattn_core.report import prose, style
 from vizattn_core.report.widget import Widget
 
 POWERS = {0: "1", 0.5: "√e", 1: "e", 2: "e²", 3: "e³", 4: "e⁴"}
@@ -38,20 +39,12 @@ def _extremes(results: Results) -> list[float]:
 
 def show_saliency(results: Results) -> None:
     """Display how well the predicted maps match people's."""
-    summary, facts = results.parts["saliency"].set_index(["map", "measure"]), results.facts
-    centre = summary.loc["centre"]
-    table = [
-        [LABELS[measure], estimate(summary.loc["w_sal", measure]), estimate(row), lead(row)]
-        for measure, row in centre.iterrows()
-    ]
-    prose.say(
-        f"On the {facts['held_out_maps']:,} of {facts['maps']:,} maps that were held out, its",
-        f"correlation with the human map is **{standing(centre.loc['cc'])}** that of the centre",
-        "bias, which here is the mean of the training maps. Its lead is",
-        f"{verdicts.evidence(lead_of(centre.loc['cc']), verdicts.PLAIN)}.",
+    table = results.parts["saliency"].replace({"w_sal": "W_sal", "centre": "Centre bias"} | LABELS)
+    caption = (
+        f"Mean agreement with the {results.facts['held_out_maps']:,} human maps that were held "
+        "out, and the lead of W_sal on the same maps, with 95% intervals."
     )
-    frame = pd.DataFrame(table, columns=["Measure", "W_sal", "Centre bias", "Lead of W_sal"])
-    prose.table(frame, "boosted_saliency", "Means over held-out maps, with 95% intervals.")
+    prose.table(table, "boosted_saliency", caption, digits=2)
 
 
 def slider(results: Results) -> Widget:
@@ -64,7 +57,7 @@ def slider(results: Results) -> Widget:
         "extremes": _extremes(results),
         "example": as_grid(results.parts["examples"]["saliency"].iloc[0]),
     }
-    return common.widget("gain", data)
+    return common.widget(Path(__file__).with_name("gain.js"), data)
 
 
 def distributions(results: Results) -> go.Figure:
@@ -90,23 +83,10 @@ def distributions(results: Results) -> go.Figure:
     return figure.update_yaxes(**ticks, zeroline=False).update_layout(showlegend=False)
 
 
-def contrast(results: Results) -> str:
-    """How much more a salient place counts than a dull one, at each ε."""
+def contrast(results: Results) -> pd.DataFrame:
+    """The gains of a dull place and of a salient one, at each ε."""
     dull, salient = _extremes(results)
-    gains = {name(e): (math.log(dull + e), math.log(salient + e)) for e in epsilons(results)}
-    ratios = [
-        f"{high / low:.{1 if high / low > 2 else 2}f} at ε = {label}"
-        for label, (low, high) in gains.items()
-        if low > 0
-    ]
-    flipped = [label for label, (low, high) in gains.items() if low < 0 and abs(high) < abs(low)]
-    sentences = [
-        f"Take a dull place and a salient one: the 5th and 95th percentiles of saliency, "
-        f"{prose.number(dull)} and {prose.number(salient)}.",
-        f"The ratio of their gains is {prose.listing(ratios)}." if ratios else "",
-        f"At ε = {prose.listing(flipped)} the boost runs backwards: the dull place's gain is "
-        "negative and the larger in size, so it speaks loudest."
-        if flipped
-        else "",
-    ]
-    return " ".join(filter(None, sentences))
+    values = np.array(epsilons(results))
+    gains = {"Dull place": np.log(dull + values), "Salient place": np.log(salient + values)}
+    table = pd.DataFrame({"ε": map(name, values)} | gains)
+    return table.assign(Ratio=table["Salient place"] / table["Dull place"])

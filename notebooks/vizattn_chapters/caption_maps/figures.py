@@ -1,13 +1,13 @@
-"""The caption-map chapter's figures, explorer and computed sentences."""
+"""The caption-map chapter's figures, tables and explorer."""
 
 from pathlib import Path
 
 import pandas as pd
 import plotly.graph_objects as go
 
+from vizattn_chapters.caption_maps.maps import centre_bias
 from vizattn_chapters.captioner import common
-from vizattn_chapters.captioner.common import LABELS, estimate, lead_of, standing
-from vizattn_chapters.captioner.maps import centre_bias
+from vizattn_chapters.captioner.common import LABELS
 from vizattn_chapters.captioner.pictures import map_uri
 from vizattn_chapters.shared.recorded import Results
 from vizattn_core.report import prose, style, verdicts
@@ -23,9 +23,13 @@ MAPS = {
 }
 
 
+def _label(name: str) -> str:
+    return MAPS.get(name, name)
+
+
 def worked_example() -> Widget:
     """Eq. 1 on a drawn scene."""
-    return common.widget("weights", {})
+    return common.widget(Path(__file__).with_name("weights.js"), {})
 
 
 def calibration_figure(results: Results) -> go.Figure:
@@ -48,24 +52,22 @@ def calibration_figure(results: Results) -> go.Figure:
 
 def show_calibration(results: Results) -> None:
     """Display how the threshold was chosen."""
-    facts, chosen = results.facts, results.settings.threshold is None
-    if not chosen:
-        prose.say(f"The threshold was set by hand, to {facts['threshold']:g}.")
     if "calibration" not in results.parts:
         return
-    curve = results.parts["calibration"].set_index("threshold")
-    used, paper = (curve.iloc[abs(curve.index - at).argmin()] for at in (facts["threshold"], 0.18))
+    facts = results.facts
     caption = (
         f"The {facts['calibration_nouns']:,} nouns of {facts['calibration_images']:,} images that "
         "have no human map, split by whether each noun's nearest category is in its image."
     )
     style.show(calibration_figure(results), caption=caption)
-    prose.say(
-        f"The gap is widest at **{facts['threshold']:g}**." if chosen else "",
-        f"That keeps {prose.percent(used.kept)} of the nouns, and {prose.percent(used.precision)}",
-        "of those name a category that is in the image. The supplement's 0.18 would keep",
-        f"{prose.percent(paper.kept)}, of which {prose.percent(paper.precision)} do.",
+    curve = results.parts["calibration"]
+    nearest = [(curve["threshold"] - at).abs().idxmin() for at in (facts["threshold"], 0.18)]
+    caption = (
+        "The threshold used, and the supplement's: the share of nouns that each keeps, and the "
+        "share of those whose category is in the image (precision)."
     )
+    table = curve.loc[nearest, ["threshold", "kept", "precision"]]
+    prose.table(table, "caption_maps_thresholds", caption, digits=2)
 
 
 def show_common_nouns(results: Results) -> None:
@@ -99,20 +101,21 @@ def explorer(results: Results) -> Widget:
     data = {
         "first": int(richest.argmax()),
         "images": images,
-        "names": MAPS,
-        "centre": map_uri(centre_bias(160, 120)),
+        "names": {name: _label(name) for name in results.parts["summary"]["map"]},
+        "centre": map_uri(centre_bias()),
     }
-    return common.widget("nouns", data)
+    return common.widget(Path(__file__).with_name("nouns.js"), data)
 
 
-def coverage(results: Results) -> str:
-    """How many nouns found an object."""
-    facts = results.facts
-    return (
-        f"Of the {facts['with_maps']:,} images with a human map, **{len(results.table):,}** are "
-        f"compared. Left out are {facts['unmatched']:,} with no matched noun, and "
-        f"{facts['absent']:,} whose matched categories are all absent, so that the map is empty."
-    )
+def show_coverage(results: Results) -> None:
+    """Display how many images are compared, and why the others are not."""
+    counts = {
+        "With a human map": results.facts["with_maps"],
+        "Left out: no noun is matched": results.facts["unmatched"],
+        "Left out: no matched category is in the image": results.facts["absent"],
+        "Compared": len(results.table),
+    }
+    prose.table(pd.DataFrame(counts.items(), columns=["Images", "Count"]), "caption_maps_images")
 
 
 def score_figures(results: Results) -> list[go.Figure]:
@@ -123,72 +126,46 @@ def score_figures(results: Results) -> list[go.Figure]:
         for is_caption, part in rows.groupby(rows["map"] == "caption"):
             figure.add_scatter(
                 x=part["mean"].round(3),
-                y=part["map"].map(MAPS),
+                y=part["map"].map(_label),
                 error_x=common.error_bars(part),
                 mode="markers",
                 marker=style.marker("attention" if is_caption else "baseline", 9),
                 hoverinfo="x+y",
             )
-        order = list(MAPS.values())[::-1]
+        order = rows["map"].map(_label).tolist()[::-1]
         figures.append(figure.update_yaxes(categoryarray=order, ticklabelstandoff=6))
     return figures
 
 
-def _rows(results: Results) -> pd.DataFrame:
-    return results.parts["summary"].set_index(["map", "measure"])
-
-
-def _comparison(results: Results, control: str) -> str:
-    """Such as "better than X by CC and SIM, and worse by Spearman"."""
-    standings = _rows(results).loc[control].apply(standing, axis=1)
-    return ", and ".join(
-        f"{verdict} {'it' if i else '{}'} by {prose.listing(same.index.map(LABELS))}"
-        for i, (verdict, same) in enumerate(standings.groupby(standings, sort=False))
-    )
+def _cc(results: Results) -> pd.DataFrame:
+    return results.parts["summary"].query("measure == 'cc'").set_index("map")
 
 
 def show_verdicts(results: Results) -> None:
     """Display how the caption map stands to each control."""
-    rows = _rows(results)
-    questions = {
-        "other_caption": ("Is the map about this image?", "another image's caption map"),
-        "objects": ("Do the captions add anything to the masks?", "the map of all objects"),
-        "mentioned": ("Do Eq. 1's weights help?", "the unweighted map of mentioned objects"),
-        "centre": ("Does it beat knowing nothing?", "the centre bias"),
-    }
-    prose.say(
-        f"Caption maps correlate with human maps at CC {estimate(rows.loc['caption', 'cc'])}.",
-        "The controls say what that is worth. Each is compared on the same images, which tells",
-        "more than whether two bars above overlap.",
-    )
-    prose.say(
-        "\n".join(
-            f"- **{question}** The caption map is {_comparison(results, name).format(control)}. "
-            f"Its lead in CC is {verdicts.evidence(lead_of(rows.loc[name, 'cc']), verdicts.PLAIN)}."
-            for name, (question, control) in questions.items()
-        )
-    )
-    caption = "All the means, and the caption map's lead over each control, with 95% intervals"
+    leads = common.leads(_cc(results).drop("caption").rename(_label))
+    caption = "The caption map's lead in CC over each control"
+    prose.table(verdicts.table(leads, verdicts.PLAIN), "caption_maps_leads", caption, digits=2)
+    caption = "The means and the leads on all three measures, with 95% intervals"
     prose.table(results.parts["summary"], "caption_maps_summary", caption, folded=True)
 
 
 def finding(results: Results) -> str:
     """The chapter's answer."""
-    cc = _rows(results).xs("cc", level="measure")
-
-    def against(control: str, words: str) -> str:
-        row = cc.loc[control]
-        gap = prose.number(verdicts.largest_open(lead_of(row)))
-        doubt = "" if verdicts.is_clear(lead_of(row)) else f", though a gap of {gap} stays open"
-        return f"That is {standing(row)} {words}{doubt}."
-
-    return (
+    cc = _cc(results)
+    leads = common.leads(cc)
+    answer = (
         f"{'In a recorded run on' if results.recorded else 'On'} {len(results.table):,} images, "
         "what people mention correlates with where they look at"
-        f" {prose.number(cc['mean']['caption'])}. "
-        f"{against('objects', 'a map of all the objects')} "
-        f"{against('centre', 'a plain blob in the centre')}"
+        f" {prose.number(cc['mean']['caption'])}."
     )
+    standings = "better than", "worse than", "not clearly different from"
+    controls = {"objects": "a map of all the objects", "centre": "a plain blob in the centre"}
+    for name, words in controls.items():
+        if name in leads:
+            standing = verdicts.by_sign(leads[name], *standings)
+            answer += f" That is {standing} {words} ({prose.number(cc['mean'][name])})."
+    return answer
 
 
 def show_differences(results: Results) -> None:

@@ -1,1 +1,1 @@
-"""The captioner and its data, which the chapters `caption_maps` and `boosted` share."""
+"""The captioner of the chapter `boosted`, and what that shares with `caption_maps`."""

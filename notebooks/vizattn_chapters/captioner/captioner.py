@@ -14,7 +14,10 @@ from torch.nn.functional import cross_entropy, embedding, pad
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from vizattn_chapters.captioner.layer import BoostedAttention
+from vizattn_chapters.captioner.store import edits
 from vizattn_chapters.captioner.vocabulary import END, PAD, START, UNKNOWN
+
+EDITS = edits(__file__)
 
 
 class Captioner(nn.Module):
@@ -66,7 +69,8 @@ class Captioner(nn.Module):
         packed = pack_places(captions[..., 1:] != PAD)
         captions = captions.to(regions.device)
         inputs, targets = captions[..., :-1].flatten(), captions[..., 1:].flatten()
-        places, per_image = packed.data.to(regions.device), len(targets) // len(captions)
+        places = packed.data.to(regions.device)
+        per_image = len(targets) // len(captions)
         # Not index_select: where an index repeats, its gradient on CUDA differs from run to run.
         steps = self.embed(inputs[places]) + embedding(places // per_image, gist)
         hidden = self.read(steps, packed.batch_sizes.tolist())  # (words, hidden)
@@ -80,7 +84,8 @@ class Captioner(nn.Module):
     def beam_search(self, features: Tensor, beams: int, max_words: int) -> tuple[Tensor, Tensor]:
         """Each image's likeliest caption (B, T), padded with END, and its attention (B, T, R)."""
         regions, keys, gist = self.encode(features)
-        count, image = len(regions), torch.arange(len(regions), device=regions.device)[:, None]
+        count = len(regions)
+        image = torch.arange(count, device=regions.device)[:, None]
         words = image.new_full((count, beams, 1), START)
         looks = regions.new_zeros(count, beams, 0, regions.shape[1])
         totals = regions.new_full((count, beams), -torch.inf)
@@ -92,8 +97,10 @@ class Captioner(nn.Module):
             hidden, cell = (part.unflatten(0, (count, beams)) for part in state)
             look = self.attend(self.query(hidden), keys)  # (B, K, R)
             odds = self.logits(hidden, look @ regions).log_softmax(-1)  # (B, K, V)
-            for barred in [PAD, START, UNKNOWN] + [END] * (length == 0):
+            for barred in (PAD, START, UNKNOWN):
                 odds[..., barred] = -torch.inf
+            if length == 0:  # a caption has at least one word
+                odds[..., END] = -torch.inf
             ended = words[..., -1] == END  # a finished caption stays in the beam at no cost
             odds[ended] = -torch.inf
             odds[..., END][ended] = 0

@@ -1,13 +1,15 @@
 """What the two chapters share."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from vizattn_chapters.shared.recorded import Results
-from vizattn_core.report import prose, verdicts
+from vizattn_core import Settings, VizattnError
+from vizattn_core.report import prose
 from vizattn_core.report.widget import Widget
 
 HERE = Path(__file__).parent
@@ -22,8 +24,21 @@ LABELS = {
 }
 
 
-def widget(name: str, data: dict[str, Any]) -> Widget:
-    return Widget(name, data, HERE / "heat.js", HERE / f"{name}.js", HERE / "boosted.css")
+def widget(script: Path, data: dict[str, Any]) -> Widget:
+    return Widget(script.stem, data, HERE / "heat.js", script, HERE / "boosted.css")
+
+
+def recorded_results(chapter: str, settings: Any, needs: str) -> Results:
+    """The recorded results, which answer to no setting."""
+    changed = list(settings.model_dump(exclude_defaults=True))
+    # A run of the whole book hands `seed` and the like to every notebook, so those only get a note.
+    if own := [key for key in changed if key not in Settings.model_fields]:
+        raise VizattnError(
+            f"Setting {', '.join(own)} alone would change nothing, as the recorded results would "
+            f"be shown. To recompute them, give {needs}."
+        )
+    results = Results.read(chapter)
+    return replace(results, settings=settings.parse(results.settings), ignored=changed)
 
 
 def show_source(results: Results, chapter: str) -> None:
@@ -31,7 +46,8 @@ def show_source(results: Results, chapter: str) -> None:
     if results.recorded:
         text = (
             f"Every result below was computed on {results.recorded} by this command. Run it with "
-            "the data to compute them again, and to see the photos and people's captions too."
+            "the data to compute them again, with any edit to the cells above, and to see the "
+            "photos and people's captions too."
         )
     else:
         text = "Every result below was computed from the data, reusing any stored work."
@@ -49,24 +65,9 @@ def show_differences(*rows: tuple[str, str, str]) -> None:
     prose.table(frame, "differences", "Where this chapter departs from the paper.")
 
 
-def estimate(row: pd.Series, digits: int = 2) -> str:
-    """A row's mean with its interval."""
-    return f"{prose.number(row['mean'], digits)} ({prose.interval(row.low, row.high, digits)})"
-
-
-def lead(row: pd.Series, digits: int = 2) -> str:
-    """A row's paired difference with its interval."""
-    bounds = prose.interval(row.lead_low, row.lead_high, digits)
-    return f"{prose.number(row.lead, digits, signed=True)} ({bounds})"
-
-
-def lead_of(row: pd.Series) -> verdicts.Interval:
-    return row.lead, row.lead_low, row.lead_high
-
-
-def standing(row: pd.Series) -> str:
-    """How the reference stands to a row, as far as the interval of its lead can tell."""
-    return verdicts.by_sign(lead_of(row), "better than", "worse than", "not clearly different from")
+def leads(rows: pd.DataFrame) -> dict[Any, tuple[float, float, float]]:
+    """Each row's paired `lead` with its interval, by the row's label."""
+    return {label: (row.lead, row.lead_low, row.lead_high) for label, row in rows.iterrows()}
 
 
 def error_bars(rows: pd.DataFrame, of: str = "mean") -> dict[str, Any]:

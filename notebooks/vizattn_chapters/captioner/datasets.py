@@ -3,21 +3,15 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from PIL import Image
+from vizattn_chapters.captioner.pictures import index_images, list_images
+from vizattn_core import VizattnError
 
-from vizattn_core import limits
-from vizattn_core.data.folders import list_images as list_images
-from vizattn_core.data.images import needs_conversion, read_image
-from vizattn_core.errors import VizattnError, first_few
-from vizattn_core.tables import read_rows, read_text
-
-ANNOTATION_BYTES = 2_000 * limits.MB  # COCO's largest file is under 500 MB
+MOST_MEGABYTES = 2_000  # COCO's largest file has under 500
 SPLITS = ("train", "dev", "test")
 KARPATHY_SPLITS = {"train": "train", "restval": "train", "val": "dev", "test": "test"}
 Listed = dict[str, dict[str, list[str]]]  # split, file name, captions
@@ -31,9 +25,8 @@ class Captioned(NamedTuple):
 @contextmanager
 def annotations(path: Path, what: str) -> Iterator[Any]:
     """Yield a JSON file's content. A missing field in the block means it is no `what`."""
-    limits.check_file(path, ANNOTATION_BYTES, what)
     try:
-        yield json.loads(read_text(path))
+        yield json.loads(_read_text(path, what))
     except json.JSONDecodeError as error:
         raise VizattnError(f"{path} is cut short, or is not JSON ({error}).") from None
     except (KeyError, TypeError, AttributeError) as error:
@@ -42,40 +35,20 @@ def annotations(path: Path, what: str) -> Iterator[Any]:
         ) from None
 
 
-def index_images(folder: Path, key: Callable[[Path], Any], wanted: Iterable[Any]) -> dict:
-    """The images at any depth of `folder` whose `key` is wanted. No key may stand twice."""
-    if not folder.is_dir():
-        raise VizattnError(f"There is no folder at {folder}. Check the path.")
-    found: dict[Any, Path] = {}
-    wanted = set(wanted)
-    for path in list_images(folder):
-        if key(path) in wanted and found.setdefault(key(path), path).resolve() != path.resolve():
-            raise VizattnError(
-                f"{found[key(path)]} and {path} stand for the same image. Remove one, or name "
-                "a folder that holds only one."
-            )
-    return found
-
-
-def is_readable(path: Path) -> bool:
+def _read_text(path: Path, what: str) -> str:
+    if not path.is_file():
+        raise VizattnError(f"There is no {what} at {path}. Check the path.")
+    if path.stat().st_size > MOST_MEGABYTES * 10**6:
+        raise VizattnError(f"{path} is past the limit for a {what}, {MOST_MEGABYTES:,} MB.")
     try:
-        read_image(path)
-    except VizattnError:
-        return False
-    return True
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise VizattnError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
-def read_map(path: Path, size: tuple[int, int]) -> np.ndarray:
-    """A human saliency map from 0 to 1, resized to `size` (width, height)."""
-    image = read_image(path)
-    if needs_conversion(path):
-        raise VizattnError(f"{path} is partly transparent. A saliency map is grey on black.")
-    if np.ptp(np.asarray(image.resize((32, 32))), axis=2).max() > 16:
-        raise VizattnError(f"{path} is in colour. A saliency map is grey: is this a photo?")
-    grid = np.asarray(image.convert("F").resize(size, Image.Resampling.BOX))
-    if grid.min() == grid.max():
-        raise VizattnError(f"{path} is blank, so it is no saliency map. Remove it.")
-    return grid / grid.max()
+def first_few(names: list[str]) -> str:
+    shown = ", ".join(names[:5])
+    return shown if len(names) <= 5 else f"{shown} and {len(names) - 5} more"
 
 
 def read_captioned(path: Path, images: Path | None = None) -> dict[str, list[Captioned]]:
@@ -114,17 +87,21 @@ def _flickr8k(folder: Path) -> Listed:
                 f"{folder} holds no {name}. caption_data is a folder in Flickr8k's original "
                 "layout, or Karpathy's split file, such as dataset_flickr8k.json."
             )
-        limits.check_file(path, limits.LABEL_FILE_BYTES, "caption file")
         return path
 
     captions, tokens = defaultdict(list), find("Flickr8k.token.txt")
-    for number, line in enumerate(read_text(tokens).split("\n"), 1):
+    for number, line in enumerate(_read_text(tokens, "caption file").split("\n"), 1):
         if match := re.fullmatch(r"(.+?)#\d+\s+(\S.*)", line.strip()):
             captions[match[1]].append(_unquoted(match[2]))
         elif line.strip():
             raise VizattnError(f"{tokens}, line {number}, is not NAME#NUMBER, a tab and a caption.")
-    lists = {split: read_rows(find(f"Flickr_8k.{split}Images.txt")) for split in SPLITS}
-    return {s: {row[0]: captions[row[0]] for row in rows.values()} for s, rows in lists.items()}
+    listed: Listed = {}
+    for split in SPLITS:
+        text = _read_text(find(f"Flickr_8k.{split}Images.txt"), "list of photos")
+        # A spreadsheet may add quotation marks and empty cells.
+        names = (re.split("[\t,;]", line)[0].strip('" ') for line in text.splitlines())
+        listed[split] = {name: captions[name] for name in names if name and name[:2] != "# "}
+    return listed
 
 
 def _unquoted(caption: str) -> str:

@@ -3,7 +3,7 @@
 import subprocess
 from importlib.util import find_spec
 
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError
 
 
 def require(*packages: str) -> None:

@@ -8,34 +8,42 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from PIL import Image
 
+from vizattn_chapters.captioner.pictures import lit
 from vizattn_chapters.captioner.settings import SweepSettings
+from vizattn_core.report import prose, style
+from vizattn_core.report.pictures import credit, free_photo
 
-RECORDED = Path(__file__).with_name("recorded")
-
-PHOTO, FILE = "astronaut", RECORDED / "free_photo_saliency.csv"
+PHOTO = "astronaut"
+FILE = Path(__file__).with_name("recorded") / "free_photo_saliency.csv"
 COMMAND = "python -m vizattn_chapters.captioner.free_photo DIR/salicon"
 
 
-def recorded_saliency() -> np.ndarray:
-    return np.loadtxt(FILE, delimiter=",")
+def show_boost() -> None:
+    """Display a photo, its predicted saliency and the gain that follows."""
+    photo = free_photo(PHOTO, 256)
+    saliency = np.loadtxt(FILE, delimiter=",")
+    gain = np.log(saliency + np.e)
+    shown = {
+        "The photo": photo,
+        "Where people are predicted to look": lit(photo, saliency / saliency.max()),
+        "The gain at ε = e, which shuts nothing out": lit(photo, gain / gain.max()),
+    }
+    style.show_images(shown, f"Brighter means more. {credit(PHOTO)}")
+    prose.source("recorded", "The predicted map of this photo.", COMMAND)
 
 
 def record(salicon: Path) -> None:
-    from skimage import data
-
     from vizattn_chapters.captioner.datasets import read_saliency
     from vizattn_chapters.captioner.features import Encoder
     from vizattn_chapters.captioner.saliency import fit_saliency
-    from vizattn_core.engine.devices import CPU
 
-    usual = SweepSettings()
-    encoder = Encoder(usual.backbone, usual.weights, usual.image_size, CPU)
+    encoder = Encoder(SweepSettings(device="cpu"))
     photos, maps = zip(*read_saliency(salicon), strict=True)
     w_sal, _ = fit_saliency(encoder(photos), maps)
     with TemporaryDirectory() as folder:
-        Image.fromarray(getattr(data, PHOTO)()).save(path := Path(folder, "photo.png"))
+        path = Path(folder, "photo.png")
+        free_photo(PHOTO).save(path)
         np.savetxt(FILE, w_sal(encoder([path])[[0]])[0, 0].numpy(), "%.3f", ",")
 
 

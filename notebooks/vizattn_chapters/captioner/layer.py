@@ -1,11 +1,19 @@
 """Eq. 2 of Chen and Zhao's supplement: I' = W_v I ∘ log(W_sal I + ε)."""
 
 import math
+from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
 
-from vizattn_core.errors import VizattnError
+from vizattn_chapters.captioner.store import edits
+from vizattn_core import VizattnError
+
+EDITS = edits(__file__)
+Formula = Callable[[Tensor, Tensor, float], Tensor]
+
+
+def equation_two(encoded: Tensor, saliency: Tensor, epsilon: float) -> Tensor:
+    return encoded * (saliency + epsilon).log()
 
 
 class BoostedAttention(nn.Module):
@@ -13,11 +21,16 @@ class BoostedAttention(nn.Module):
 
     `w_sal` is any module that maps features (B, C, H, W) to non-negative saliency, either one map
     (B, 1, H, W) or one for each output channel. It is frozen here. `epsilon=None` leaves the gain
-    out, which is the baseline with no boost.
+    out, which is the baseline with no boost. `formula` takes the place of Eq. 2.
     """
 
     def __init__(
-        self, channels: int, width: int, w_sal: nn.Module, epsilon: float | None = math.e
+        self,
+        channels: int,
+        width: int,
+        w_sal: nn.Module,
+        epsilon: float | None = math.e,
+        formula: Formula = equation_two,
     ) -> None:
         super().__init__()
         if epsilon is not None and not epsilon > 0:
@@ -25,7 +38,9 @@ class BoostedAttention(nn.Module):
         # The supplement's ε = 1 "ensures non-negative features", so its W_v must end in a ReLU.
         self.w_v = nn.Sequential(nn.Conv2d(channels, width, 1), nn.ReLU())
         self.w_sal = w_sal.requires_grad_(False).eval()
-        self.width, self.epsilon = width, epsilon
+        self.width = width
+        self.epsilon = epsilon
+        self.formula = formula
 
     def train(self, mode: bool = True) -> "BoostedAttention":
         super().train(mode)
@@ -39,4 +54,4 @@ class BoostedAttention(nn.Module):
         saliency = self.w_sal(features)
         if (saliency < 0).any():
             raise VizattnError("w_sal gave negative saliency: end it in a sigmoid or a ReLU.")
-        return encoded * torch.log(saliency + self.epsilon)
+        return self.formula(encoded, saliency, self.epsilon)

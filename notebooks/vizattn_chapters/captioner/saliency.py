@@ -10,11 +10,13 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, binary_cross_entropy, interpolate
 
 from vizattn_chapters.captioner.agreement import agreement
-from vizattn_chapters.captioner.datasets import read_map
 from vizattn_chapters.captioner.features import Features
-from vizattn_core.errors import VizattnError
-from vizattn_core.storage import Arrays, content_key, remember
+from vizattn_chapters.captioner.pictures import read_map
+from vizattn_chapters.captioner.store import Arrays, edits, once
+from vizattn_core import VizattnError
+from vizattn_core.storage import content_key
 
+EDITS = edits(__file__)
 MAP_SIZE = (64, 48)
 PENALTIES = (1e-1, 1e-2, 1e-3, 1e-4)
 FEWEST_MAPS = 10
@@ -46,7 +48,7 @@ def fit_saliency(features: Features, maps: Sequence[Path]) -> tuple[Saliency, pd
         best = min(fits, key=lambda f: binary_cross_entropy(f(grids[dev]), targets[dev]).item())
         return {name: tensor.numpy() for name, tensor in best.state_dict().items()}
 
-    state = remember("saliency", content_key(features.key, humans.numpy(), PENALTIES), fit)
+    state = once("saliency", content_key(features.key, humans.numpy(), PENALTIES, *EDITS), fit)
     w_sal = Saliency(state["weight"].shape[1]).requires_grad_(False)
     w_sal.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
 

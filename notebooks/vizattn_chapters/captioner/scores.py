@@ -11,7 +11,9 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer import ptbtokenizer
 
-from vizattn_core.storage import Arrays
+from vizattn_chapters.captioner.store import Arrays, edits
+
+EDITS = edits(__file__)
 
 
 class Scorer:

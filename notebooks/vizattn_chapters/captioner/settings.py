@@ -1,4 +1,4 @@
-"""The settings of the two chapters. book/settings.md explains each."""
+"""The parameters of the chapter `boosted`. book/settings.md explains each."""
 
 import math
 import re
@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from vizattn_core.settings import StrictModel
 
@@ -17,21 +24,13 @@ def _power_of_e(value: Any) -> Any:
     return math.exp(float(match[1] or 1)) if match else value
 
 
+def _in_order(epsilons: tuple[float, ...]) -> tuple[float, ...]:
+    """Each once, with 2.718 taken for e."""
+    return tuple(sorted({math.e if math.isclose(e, math.e, rel_tol=2e-4) else e for e in epsilons}))
+
+
 Epsilon = Annotated[PositiveFloat, BeforeValidator(_power_of_e)]
-
-
-class CaptionMapSettings(StrictModel):
-    """The parameters of the chapter `caption_maps`."""
-
-    coco_captions: Path | None = None
-    coco_instances: Path | None = None
-    human_maps: Path | None = None
-    coco_images: Path | None = None  # only to show photos beside the maps
-    vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
-    threshold: Annotated[float, Field(ge=-1, lt=1)] | None = None  # None: calibrate it
-    examples: Annotated[int, Field(ge=1, le=500)] = 50  # images that the reader can pick
-    skip_unreadable: bool = False
-    seed: NonNegativeInt = 0
+Epsilons = Annotated[tuple[Epsilon, ...], AfterValidator(_in_order)]
 
 
 class Recipe(StrictModel):
@@ -49,7 +48,7 @@ class Recipe(StrictModel):
 
 
 class SweepSettings(Recipe):
-    """The parameters of the chapter `boosted`."""
+    """The data, the frozen network, and the runs to make."""
 
     own_names: ClassVar[Mapping[str, str]] = {
         name: f"caption_{name}"
@@ -66,7 +65,7 @@ class SweepSettings(Recipe):
     image_size: Annotated[int, Field(ge=16, le=2048)] = 160
     device: str = "auto"
 
-    epsilons: tuple[Epsilon, ...] = (0.001, *(math.exp(power) for power in (0, 0.5, 1, 2, 4)))
+    epsilons: Epsilons = (0.001, *(math.exp(power) for power in (0, 0.5, 1, 2, 4)))
     seeds: Annotated[int, Field(ge=1, le=100)] = 3  # for ε = e and for no boost
     other_seeds: Annotated[int, Field(ge=1, le=100)] = 1
     seed: NonNegativeInt = 0  # the first

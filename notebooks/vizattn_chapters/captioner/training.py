@@ -12,10 +12,11 @@ from tqdm import tqdm
 from vizattn_chapters.captioner.captioner import Captioner
 from vizattn_chapters.captioner.features import Features
 from vizattn_chapters.captioner.settings import Recipe
-from vizattn_core.engine.randomness import seeded
-from vizattn_core.errors import VizattnError
-from vizattn_core.storage import Arrays, recall, save_arrays
+from vizattn_chapters.captioner.store import Arrays, edits
+from vizattn_core import VizattnError
+from vizattn_core.storage import recall, save_arrays
 
+EDITS = edits(__file__)
 KIND = "captioner"
 WARM_UP = 0.05  # the share of the steps over which the rate rises; it then falls to zero
 
@@ -41,8 +42,8 @@ def train(
     for epoch in range(len(state["losses"]), recipe.epochs):
         # Seeding each epoch makes a resumed run the same as an unbroken one.
         own_seed = int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
-        with seeded(own_seed, next(model.parameters()).device):
-            losses = [_run_epoch(model, optimiser, data, recipe, epoch), mean_loss(model, dev)]
+        torch.manual_seed(own_seed)
+        losses = [_run_epoch(model, optimiser, data, recipe, epoch), mean_loss(model, dev)]
         if not np.isfinite(losses).all():
             raise VizattnError(
                 f"The loss is not finite at epsilon {model.boost.epsilon}, seed {seed}. "
@@ -67,7 +68,8 @@ def _run_epoch(
     model: Captioner, optimiser: torch.optim.Optimizer, data: Split, recipe: Recipe, epoch: int
 ) -> float:
     model.train()
-    batches, total = torch.randperm(len(data.captions)).split(recipe.batch_size), 0.0
+    batches = torch.randperm(len(data.captions)).split(recipe.batch_size)
+    total = 0.0
     for step, rows in enumerate(tqdm(batches, f"Epoch {epoch + 1}", leave=False, disable=None)):
         done = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
         share = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))

@@ -7,6 +7,9 @@ from itertools import takewhile
 
 import numpy as np
 
+from vizattn_chapters.captioner.store import edits
+
+EDITS = edits(__file__)
 PAD, START, END, UNKNOWN = range(4)
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 from pycocotools import mask as rle
 
-from vizattn_chapters.captioner.datasets import annotations, index_images
-from vizattn_core import limits
-from vizattn_core.errors import VizattnError
+from vizattn_chapters.captioner.datasets import annotations
+from vizattn_chapters.captioner.pictures import index_images
+from vizattn_core import VizattnError
+
+MOST_PIXELS = 80_000_000
 
 
 class Coco:
@@ -42,30 +44,34 @@ class Coco:
                 "split, such as captions_train2014.json and instances_train2014.json."
             )
 
-    def masks(self, image: int) -> dict[str, np.ndarray]:
-        """The pixels of each category in an image, all its instances together."""
-        height, width = self.shapes[image]
-        if not 0 < height * width <= limits.IMAGE_PIXELS:
-            raise VizattnError(f"Image {image} is {width}×{height}, past the limit on pixels.")
-
-        def encoded(part: list | dict) -> dict:
-            if isinstance(part, list):
-                return rle.frPyObjects([part], height, width)[0]
-            if list(part["size"]) != [height, width]:
-                raise VizattnError(f"A mask of image {image} is not {width}×{height}, as it is.")
-            is_compressed = isinstance(part["counts"], str)
-            return part if is_compressed else rle.frPyObjects(part, height, width)
-
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy 2's
-            return {
-                name: rle.decode(rle.merge([encoded(part) for part in parts])).astype(bool)
-                for name, parts in self.outlines[image].items()
-            }
-
     def find(self, folder: Path) -> dict[int, Path]:
         """These images' files in a folder, matched by the last number in each name."""
 
         def number(path: Path) -> int | None:
-            return next(map(int, reversed(re.findall(r"\d+", path.stem))), None)
+            numbers = re.findall(r"\d+", path.stem)
+            return int(numbers[-1]) if numbers else None
 
         return index_images(folder, number, self.ids)
+
+
+def decode_masks(
+    image: int, shape: tuple[int, int], outlines: dict[str, list]
+) -> dict[str, np.ndarray]:
+    """The pixels of each category in an image, all its instances together."""
+    height, width = shape
+    if not 0 < height * width <= MOST_PIXELS:
+        raise VizattnError(f"Image {image} is {width}×{height}, past the limit on pixels.")
+
+    def encoded(part: list | dict) -> dict:
+        if isinstance(part, list):
+            return rle.frPyObjects([part], height, width)[0]
+        if list(part["size"]) != [height, width]:
+            raise VizattnError(f"A mask of image {image} is not {width}×{height}, as it is.")
+        is_compressed = isinstance(part["counts"], str)
+        return part if is_compressed else rle.frPyObjects(part, height, width)
+
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy 2's
+        return {
+            name: rle.decode(rle.merge([encoded(part) for part in parts])).astype(bool)
+            for name, parts in outlines.items()
+        }

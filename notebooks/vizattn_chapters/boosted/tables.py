@@ -1,39 +1,40 @@
-"""Runs a sweep, and turns it into the tables of its chapter."""
+"""Turns the runs of a sweep into the chapter's tables."""
 
-from collections.abc import Callable, Mapping
+import platform
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
+import torch
 
+from vizattn_chapters.boosted.uncertainty import COUNTS, METRICS, intervals, leads
 from vizattn_chapters.captioner.agreement import summarise
 from vizattn_chapters.captioner.pictures import photo_uri
-from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.captioner.sweep import EXAMPLES, Sweep, design
-from vizattn_chapters.captioner.uncertainty import COUNTS, METRICS, intervals, leads
+from vizattn_chapters.captioner.store import Arrays
+from vizattn_chapters.captioner.task import EXAMPLES, CaptionTask
 from vizattn_chapters.shared.recorded import Results
-from vizattn_core.storage import Arrays
-from vizattn_core.timing import machine
+from vizattn_core import VizattnError
 
 QUANTILES = (np.arange(200) + 0.5) / 200  # an even sample of a distribution
 Runs = Mapping[tuple[float | None, int], Arrays]  # by ε and seed; None is no boost
 
 
-def run_sweep(settings: SweepSettings, on_run: Callable[[pd.DataFrame], object]) -> Results:
-    sweep, runs = Sweep(settings), {}
-    for epsilon, seed in tqdm(design(settings), "Captioners"):
-        runs[epsilon, seed] = sweep.run(epsilon, seed)
-        on_run(_scores(runs))
-
-    saliency, examples = sweep.saliency(), sweep.splits["test"][:EXAMPLES]
+def results_of(task: CaptionTask, runs: Runs) -> Results:
+    plain_seeds = [seed for epsilon, seed in runs if epsilon is None]
+    if not plain_seeds:
+        raise VizattnError("The arms need a run with no boost. Add one whose ε is None.")
+    first_seed = min(plain_seeds)
+    saliency = task.saliency()
+    examples = task.splits["test"][:EXAMPLES]
     names = [image.photo.name for image in examples]
-    scores, images = _scores(runs), image_scores(runs)
+    scores = score_table(runs)
+    images = image_scores(runs)
     parts = {
         "intervals": intervals(scores, images),
         "leads": leads(scores, images),
         "images": images,
         "training": _training(runs),
-        "saliency": summarise(sweep.saliency_scores, "w_sal"),
+        "saliency": summarise(task.saliency_scores, "w_sal"),
         "quantiles": pd.DataFrame({"saliency": np.quantile(saliency, QUANTILES).round(5)}),
         "examples": pd.DataFrame(
             {"image": name, "saliency": _as_text(saliency[i])} for i, name in enumerate(names)
@@ -41,31 +42,37 @@ def run_sweep(settings: SweepSettings, on_run: Callable[[pd.DataFrame], object])
         "words": pd.DataFrame(
             {"image": name, "epsilon": epsilon, "word": word, "attention": _as_text(look)}
             for (epsilon, seed), run in runs.items()
-            if seed == settings.seed
+            if seed == first_seed
             for name, words, looks in zip(names, run["words"], run["attention"], strict=False)
-            for word, look in zip(sweep.vocabulary.decode(words).split(), looks, strict=False)
+            for word, look in zip(task.vocabulary.decode(words).split(), looks, strict=False)
         ),
     }
-    mismatched = sweep.mismatched(runs[None, settings.seed])
+    mismatched = task.mismatched(runs[None, first_seed])
     facts = {
-        "images": {name: len(split) for name, split in sweep.splits.items()},
-        "maps": len(sweep.maps),
-        "held_out_maps": sweep.saliency_scores["image_id"].nunique(),
-        "unreadable": sweep.skipped,
-        "hardware": machine(str(sweep.device)),
+        "images": {name: len(split) for name, split in task.splits.items()},
+        "maps": len(task.maps),
+        "held_out_maps": task.saliency_scores["image_id"].nunique(),
+        "unreadable": task.skipped,
+        "hardware": _hardware(task.device),
         "grid": saliency.shape[-1],
-        "channels": sweep.w_sal.in_channels,
-        "coverage": sweep.vocabulary.coverage,
+        "channels": task.w_sal.in_channels,
+        "coverage": task.vocabulary.coverage,
         "mismatched": {metric: float(mismatched[metric]) for metric in METRICS},
     }
     originals = {
         image.photo.name: {"photo": photo_uri(image.photo), "captions": image.captions}
         for image in examples
     }
-    return Results(scores, parts, facts, settings, originals=originals)
+    return Results(scores, parts, facts, task.settings, originals=originals)
 
 
-def _scores(runs: Runs) -> pd.DataFrame:
+def _hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{device}, {platform.machine()}, cores used: {torch.get_num_threads()}"
+
+
+def score_table(runs: Runs) -> pd.DataFrame:
     rows = [
         [*key, *(run[metric].round(6).item() for metric in METRICS)] for key, run in runs.items()
     ]

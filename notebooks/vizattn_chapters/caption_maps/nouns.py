@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError
 
 NOUN_TAGS = {"NN", "NN0", "NN1", "NN2", "NP0"}  # the British National Corpus's
 

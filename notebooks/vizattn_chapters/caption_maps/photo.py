@@ -1,14 +1,12 @@
-"""Both methods, on photos that the book may publish."""
-
-import math
+"""Caption maps, on a photo that the book may publish."""
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from vizattn_chapters.captioner import free_photo as recorded
-from vizattn_chapters.captioner.maps import caption_map, weigh
-from vizattn_core.report import prose, style
+from vizattn_chapters.caption_maps.maps import caption_map, weigh
+from vizattn_chapters.captioner.pictures import lit
+from vizattn_core.report import style
 from vizattn_core.report.pictures import credit, free_photo
 
 # Rough, model-labelled outlines in the photo of the coffee, from back to front.
@@ -27,14 +25,6 @@ OUTLINES: dict[str, list] = {
 CAPTIONS = ("A cup stands beside a spoon", "A spoon lies on a saucer by a cup")
 
 
-def _lit(photo: Image.Image, strength: np.ndarray) -> Image.Image:
-    """The photo, darker wherever the strength is below 1."""
-    light = Image.fromarray(strength.astype(np.float32)).resize(
-        photo.size, Image.Resampling.BILINEAR
-    )
-    return Image.fromarray((np.asarray(photo) * np.asarray(light)[..., None]).astype(np.uint8))
-
-
 def show_caption_maps() -> None:
     """Display a photo under the maps of two captions."""
     photo = free_photo("coffee")
@@ -46,20 +36,7 @@ def show_caption_maps() -> None:
     shown = {"The photo": photo}
     for caption in CAPTIONS:
         nouns = pd.DataFrame({"category": [word for word in caption.split() if word in masks]})
-        weighed = weigh(nouns.assign(caption=0, matched=True), masks)
-        shown[f"“{caption}”"] = _lit(photo, 0.15 + 0.85 * caption_map(weighed, masks))
+        weighed = weigh(nouns.assign(caption=0, matched=True), masks, lambda s, n, i: s * n / i)
+        shown[f"“{caption}”"] = lit(photo, 0.15 + 0.85 * caption_map(weighed, masks))
     about = "Each caption lights up the objects that it names. The outlines are model-labelled."
     style.show_images(shown, f"{about} {credit('coffee')}")
-
-
-def show_boost() -> None:
-    """Display a photo, its predicted saliency and the gain that follows."""
-    photo, saliency = free_photo(recorded.PHOTO, 256), recorded.recorded_saliency()
-    gain = np.log(saliency + math.e)
-    shown = {
-        "The photo": photo,
-        "Where people are predicted to look": _lit(photo, saliency / saliency.max()),
-    }
-    shown["The gain at ε = e, which shuts nothing out"] = _lit(photo, gain / gain.max())
-    style.show_images(shown, f"Brighter means more. {credit(recorded.PHOTO)}")
-    prose.source("recorded", "The predicted map of this photo.", recorded.COMMAND)
