@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt
 
-from vizattn_core.settings import StrictModel
+from vizattn_core.chapter import Parameters
 
 
-class CaptionMapSettings(StrictModel):
+class CaptionMapSettings(Parameters):
     """The parameters of the chapter `caption_maps`."""
 
     coco_captions: Path | None = None

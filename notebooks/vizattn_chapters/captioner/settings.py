@@ -15,7 +15,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from vizattn_core.settings import StrictModel
+from vizattn_core.chapter import Parameters
 
 
 def _power_of_e(value: Any) -> Any:
@@ -33,7 +33,7 @@ Epsilon = Annotated[PositiveFloat, BeforeValidator(_power_of_e)]
 Epsilons = Annotated[tuple[Epsilon, ...], AfterValidator(_in_order)]
 
 
-class Recipe(StrictModel):
+class Recipe(Parameters):
     """What every captioner of a sweep shares. The defaults are sized for a laptop's CPU."""
 
     vocabulary_size: PositiveInt = 2000
