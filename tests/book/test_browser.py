@@ -5,7 +5,7 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from vizattn_chapters.browser.widget import SetBrowser
-from vizattn_chapters.controls.experiment import CONTROLS
+from vizattn_chapters.controls.rivals import CONTROLS
 from vizattn_chapters.shared.recorded import Results
 from vizattn_core.data.wordnet import category_name
 

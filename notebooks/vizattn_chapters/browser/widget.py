@@ -13,7 +13,7 @@ from PIL import ImageOps
 from plotly.io.json import to_json_plotly
 
 from vizattn_chapters.browser.members import changed_images, member_scores
-from vizattn_chapters.controls.experiment import CONTROLS
+from vizattn_chapters.controls.rivals import CONTROLS
 from vizattn_chapters.shared.figures import AXES, GAIN, hover_texts
 from vizattn_core import Network, Study
 from vizattn_core.report import style

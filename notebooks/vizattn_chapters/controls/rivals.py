@@ -1,128 +1,133 @@
-"""Three more networks of the study's own mechanism, which tell a set's lessons from its images.
+"""How any rival of attention is tuned and scored. The notebooks say what each rival is.
 
-Attention to `everything` learns from every category's images, so from far more than a set's
-network does. The `equal` rival learns from as many as the set has, drawn evenly from all the
-categories. The `fine_tuned` network starts as attention to everything, and goes on with the set.
+A rival is a function that takes a study and some sets, and gives a trained network or observer for
+each set. `Study.train` is one.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from vizattn_chapters.controls import experiment as controls
-from vizattn_chapters.shared.outcomes import resample, restricted
-from vizattn_core import CategorySet, Network, Study, search
-from vizattn_core.analysis.scores import Scores
-from vizattn_core.storage import Arrays, content_key, remember
-from vizattn_core.study.cluster import keeping_connections
+import vizattn_core
+from vizattn_core import CategorySet, Network, Study, measures, search
 
-SHARING = 10  # so many sets with equally many images meet the same equal rival
+Sets = Sequence[CategorySet]
+Rival = Callable[[Study, Sets], Sequence[Any]]
 
-
-class Rivals:
-    """Each is trained at the learning rate that gave it the lowest validation loss."""
-
-    def __init__(self, study: Study) -> None:
-        self.study = study
-
-    @cached_property
-    def pilot(self) -> pd.DataFrame:
-        """The validation loss at each rate tried. `attention` is a set's own network."""
-        sets = controls.pilot_sets(self.study)
-        trials: dict[str, Callable[[float], list[Network]]] = {
-            "attention": lambda rate: self._at(rate).train(sets),
-            "equal": lambda rate: self._equal(sets, rate, sharing=1),
-            "everything": lambda rate: [controls.everything(self._at(rate))],
-            "fine_tuned": lambda rate: self._at(rate).train(sets, start=self.everything),
-        }
-        tried = [(name, *row) for name, train in trials.items() for row in self._search(train)]
-        return controls.pilot_table(tried)
-
-    @cached_property
-    def everything(self) -> Network:
-        tried = dict(self._search(lambda rate: [controls.everything(self._at(rate))]))
-        return controls.everything(self._at(min(tried, key=lambda rate: tried[rate])))
-
-    def equal(self, sets: Sequence[CategorySet]) -> list[Network]:
-        return self._equal(sets, controls.chosen_rates(self.pilot)["equal"], SHARING)
-
-    def fine_tuned(self, sets: Sequence[CategorySet]) -> list[Network]:
-        rate = controls.chosen_rates(self.pilot)["fine_tuned"]
-        return self._at(rate).train(sets, start=self.everything)
-
-    def answers(self, sets: Sequence[CategorySet]) -> dict[str, np.ndarray]:
-        """Each rival's answers, as (sets, images): free, and restricted to the set (`_masked`)."""
-        with keeping_connections():
-            shared = {"everything": [self.everything] * len(sets), "equal": self.equal(sets)}
-            tuned = self.fine_tuned(sets)
-        found = {}
-        for name, networks in shared.items():
-            found[name] = np.array([network.predictions for network in networks])
-            found[f"{name}_masked"] = self._restricted(networks, sets)
-        found["fine_tuned"] = np.array([network.predictions for network in tuned])
-        found["fine_tuned_masked"] = np.array([network.masked_predictions for network in tuned])
-        return found
-
-    def _at(self, rate: float, draw: int = 0) -> Study:
-        return self.study.with_settings(learning_rate=rate, seed=self.study.settings.seed + draw)
-
-    def _search(self, train: Callable[[float], list[Network]]) -> list[tuple[float, float]]:
-        def loss(rate: float) -> float:
-            return float(np.mean([network.weights.best_val_loss for network in train(rate)]))
-
-        return list(search(loss, self.study.settings.learning_rate).tried.items())
-
-    def _equal(self, sets: Sequence[CategorySet], rate: float, sharing: int) -> list[Network]:
-        study, met = self.study, Counter[int]()
-
-        @cache
-        def rival(images: int, draw: int) -> Network:
-            return self._at(rate, draw).train([controls.all_categories(study)], images=images)[0]
-
-        found = []
-        for one in tqdm(sets, "Training the equal rivals", delay=5, leave=False):
-            images = int(np.isin(study.train_labels, one.members).sum())
-            found.append(rival(images, met[images] // sharing))
-            met[images] += 1
-        return found
-
-    def _restricted(self, networks: Sequence[Network], sets: Sequence[CategorySet]) -> np.ndarray:
-        """Each network's best answers within its set. One that serves many is scored once."""
-        study = self.study
-        found = np.empty((len(sets), len(study.test_labels)), np.int32)
-
-        def score(network: Network, members: list[tuple[int, ...]]) -> Arrays:
-            logits = study.logits(network)
-            return {"answers": np.array([restricted(logits, one) for one in members], np.int32)}
-
-        for network in dict.fromkeys(networks):
-            rows = [row for row, one in enumerate(networks) if one is network]
-            members = [sets[row].members for row in rows]
-            weights = controls.weights_key(study, network.z, dict(network.buffers))
-            key = content_key(study.key, weights, members)
-            found[rows] = remember("controls", key, partial(score, network, members))["answers"]
-        return found
+PILOT_SETS = 3
+SIDE_BY_SIDE = 6  # more at once could fill the memory, behind a head as large as VGG16's
+# The columns of `control_table`, as the set browser names them.
+CONTROLS = {
+    "base_in": "baseline",
+    "attn_in": "attention",
+    "masked_in": "baseline, restricted",
+    "attn_masked_in": "attention, restricted",
+    "bias_in": "trained output bias",
+    "last_layer_in": "retrained last layer",
+    "shuffled_in": "shuffled z",
+    "everything_in": "attention to everything",
+    "everything_masked_in": "attention to everything, restricted",
+}
 
 
-def control_scores(study: Study, networks: Sequence[Network], resamples: int = 500) -> Scores:
-    """`resample`, with each control's accuracy in the set and, unless restricted, outside it."""
-    networks = study.scored(networks)
-    scores, simple = resample(study, networks, resamples), controls.Controls(study)
-    bar = tqdm(networks, "Training the controls", delay=3, mininterval=1)
-    by_set = [simple.answers(network) for network in bar]
-    answers = {name: np.array([one[name] for one in by_set]) for name in by_set[0]}
-    answers |= Rivals(study).answers([network.category_set for network in networks])
-    for name, given in sorted(answers.items()):
-        scores.add(f"{name}_in", given == study.test_labels)
-        if "masked" not in name:
-            scores.add(f"{name}_out", given == study.test_labels, outside=True)
-    return scores
+def all_categories(study: Study) -> CategorySet:
+    return CategorySet.of("everything", "control", range(len(study.categories)))
 
 
-def learning_rates(study: Study) -> pd.DataFrame:
-    """Every rate that was tried for a control, with its validation loss."""
-    return pd.concat([Rivals(study).pilot, controls.Controls(study).pilot], ignore_index=True)
+def each_set(arm: Callable[[Study, CategorySet], tuple]) -> Rival:
+    """A rival, from a function that gives one set's observer and the trials that it learns from."""
+
+    def train(study: Study, sets: Sets) -> list:
+        fitted: list = []
+        for start in tqdm(range(0, len(sets), SIDE_BY_SIDE), "Training", delay=3, leave=False):
+            arms = [arm(study, chosen) for chosen in sets[start : start + SIDE_BY_SIDE]]
+            observers, trials = zip(*arms, strict=True)
+            fitted += vizattn_core.fit_together(observers, trials)
+        return fitted
+
+    return train
+
+
+def shuffled(study: Study, network: Network) -> Network:
+    """The network with the values of each parameter in random places."""
+    rng = np.random.default_rng(study.observer(category_set=network.category_set).settings.seed)
+    z = np.concatenate([rng.permutation(values.ravel()) for values in network.state.values()])
+    return replace(network, z=z.reshape(network.z.shape))
+
+
+def tune(study: Study, rival: Rival, first_rate: float) -> Any:
+    """`search` for a rival's learning rate, by its validation loss on a few random sets."""
+    count, rng = len(study.categories), np.random.default_rng(0)
+    drawn = [rng.permutation(count)[: max(2, count // 20)] for _ in range(PILOT_SETS)]
+    sets = [CategorySet.of("pilot", "control", members) for members in drawn]
+
+    def loss(rate: float) -> float:
+        trained = rival(study.with_settings(learning_rate=rate), sets)
+        learned = [one.weights if isinstance(one, Network) else one for one in trained]
+        return float(np.mean([one.best_val_loss for one in learned]))
+
+    return search(loss, first_rate)
+
+
+def rate_table(searches: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each rate that each named `search` tried."""
+    rows = [
+        (name, rate, loss, rate == found.best)
+        for name, found in searches.items()
+        for rate, loss in found.tried.items()
+    ]
+    return pd.DataFrame(rows, columns=["control", "learning_rate", "val_loss", "chosen"])
+
+
+def correct(study: Study, trained: Sequence[Any], sets: Sets, outside: bool = True) -> np.ndarray:
+    """Which test images each set's rival gets right: answering freely, and restricted to the set.
+
+    Both are (sets, images). Without `outside`, an observer is shown only its set's images.
+    """
+    labels = study.test_labels
+    found = np.zeros((2, len(sets), len(labels)), bool)
+    logits_of = lru_cache(maxsize=4)(study.logits)  # one network may serve many sets
+    for row, chosen in enumerate(tqdm(sets, "Scoring", delay=3, leave=False)):
+        rival, members = trained[row], np.array(chosen.members)
+        shown = np.isin(labels, members) | outside
+        if not isinstance(rival, Network):
+            logits = rival.logits(study.photo_trials(None if outside else chosen))
+        elif rival.category_set.members != chosen.members:
+            logits = logits_of(rival)[shown]
+        else:  # the study stores a network's answers for its own set
+            (own,) = study.scored(rival)
+            found[:, row] = np.array([own.predictions, own.masked_predictions]) == labels
+            continue
+        answers = np.array([logits.argmax(1), members[logits[:, members].argmax(1)]])
+        found[:, row, shown] = answers == labels[shown]
+    return found
+
+
+def control_table(study: Study, networks: Sequence[Network]) -> pd.DataFrame:
+    """For the set browser: the cheaper controls, with attention to everything left untuned."""
+
+    def retrained(learns: str, study: Study, chosen: CategorySet) -> tuple:
+        observer = study.observer(category_set=chosen).with_settings(learns=learns)
+        return observer, study.photo_trials(chosen)
+
+    sets, trained = [one.category_set for one in networks], {}
+    for name, learns, first_rate in [("bias", "bias", 1.0), ("last_layer", "readout", 0.01)]:
+        rival = each_set(partial(retrained, learns))
+        rate = tune(study, rival, first_rate).best
+        trained[name] = rival(study.with_settings(learning_rate=rate), sets)
+    trained["shuffled"] = [shuffled(study, one) for one in networks]
+    trained["everything"] = study.train([all_categories(study)]) * len(sets)
+    found = {name: correct(study, rivals, sets) for name, rivals in trained.items()}
+
+    scores = measures.scores(study, networks)
+    for name, (free, _) in found.items():
+        scores.add(f"{name}_in", free)
+    scores.add("everything_masked_in", found["everything"][1])
+    for name, (free, _) in found.items():
+        scores.add(f"{name}_out", free, outside=True)
+    return scores.table

@@ -64,3 +64,49 @@ def test_the_recording_has_all_91_networks_and_its_controls():
     controls = results.parts["controls"].query("model == 'VGG16'")
     assert len(controls) >= 20 and controls.family.nunique() == 3
     assert "--profile vgg16" in results.facts["command"] and results.facts["minutes"] > 0
+
+
+@pytest.fixture
+def tiny(small):
+    few = {"sizes": [2, 3], "repeats": 1, "windows": [3], "anchors": 2, "max_epochs": 1}
+    return small | few | {"attention": "element"}
+
+
+def test_the_cells_compute_tables_like_the_recorded_ones(run_cells, tiny, monkeypatch, tmp_path):
+    monkeypatch.setattr("vizattn_core.engine.search.MOST_STEPS", 1)
+    second = load_settings(**tiny | {"attention": "channel"})
+    monkeypatch.setattr("vizattn_core.load_settings", lambda *_, **__: second)
+    run_cells("vgg16", edit=('if "vgg16" in', 'if "test" in'), control_sets=3, resamples=50, **tiny)
+
+    found, recorded = Results.read("vgg16", tmp_path / "out/results"), Results.read("vgg16")
+    assert list(found.table) == list(recorded.table)
+    assert set(found.parts) == set(recorded.parts)
+    for name, table in recorded.parts.items():
+        assert list(found.parts[name]) == list(table)
+    assert set(found.facts) == set(recorded.facts) - {"minutes"}
+    pairs = ["model", "ahead", "behind"]
+    assert found.parts["leads"][pairs].equals(recorded.parts["leads"][pairs])
+    controls = found.parts["controls"]
+    assert len(controls) == 6 and (controls.neutral_masked_in >= controls.neutral_in).all()
+    same = controls.query("model == 'ResNet-18'")  # whose own z is a channel z
+    assert same.channel_masked_in.tolist() == pytest.approx(same.attn_masked_in.tolist(), abs=0.2)
+
+
+def test_the_neutral_z_has_as_many_photos_from_all_categories(make_study, defined_in, monkeypatch):
+    monkeypatch.setattr("vizattn_chapters.controls.rivals.each_set", lambda arm: arm)
+    study = make_study()
+    pair = study.category_set(study.categories.ids[:2])
+    _, trials = defined_in("vgg16")["neutral"](study, pair)
+    own = study.photo_trials(pair).table.query("split != 'test'")
+    table = trials.table
+    assert table.split.value_counts().to_dict() == own.split.value_counts().to_dict()
+    counts = table.query("split == 'train'").target.value_counts()
+    assert len(counts) == 8 and counts.max() - counts.min() <= 1
+    assert all(len(row.choices) == 2 and row.target in row.choices for row in table.itertuples())
+
+
+def test_without_vgg16_the_cells_show_the_recording(run_cells, tmp_path):
+    found = run_cells("vgg16")
+    saved = Results.read("vgg16", tmp_path / "out/results")
+    assert saved.recorded == found["results"].recorded == "2026-12-29"
+    assert "explains most" in found["vgg16"].prior(saved)
