@@ -9,7 +9,7 @@ import torch
 from plotly.offline import get_plotlyjs
 
 from vizattn_chapters.playground import reduced
-from vizattn_chapters.playground.page import PAGE_FILE, page_form
+from vizattn_chapters.playground.page import page_form
 from vizattn_core import Study
 from vizattn_core.chapter import Chapter
 from vizattn_core.engine.activations import Activations
@@ -24,6 +24,7 @@ from vizattn_core.storage import load_arrays
 
 pytestmark = pytest.mark.book
 
+PAGE_FILE = "playground_features.safetensors"
 RECIPE = {"batch_size": 5, "learning_rate": 0.05, "max_epochs": 6}
 
 

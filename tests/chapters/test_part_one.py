@@ -13,6 +13,7 @@ from torch import nn
 
 from vizattn_chapters import summary
 from vizattn_chapters.browser.widget import SetBrowser
+from vizattn_chapters.playground import reduced
 from vizattn_chapters.playground.live import Playground
 from vizattn_chapters.shared import part_one
 from vizattn_core import Attention, NotApplicableError, Study, measures, regress
@@ -158,6 +159,20 @@ def test_the_playground_is_ready_again_after_an_interrupt(make_study, monkeypatc
     assert playground.status.value.startswith("Stopped") and not playground.button.disabled
 
 
+def test_a_page_with_little_room_keeps_some_of_each_category(
+    make_study, make_photos, tmp_path, monkeypatch
+):
+    photos = make_photos(tmp_path / "own", "abc", train=14, test=6)
+    study = make_study(data=photos, attention="channel")
+    channels = study.observer().head.last.in_features
+    fixed = 4 * (3 * channels + 3 + 16 * channels)
+    monkeypatch.setattr(reduced, "MAX_BYTES", fixed + 3 * 12 * (channels // 2 + 5))
+    arrays, images = reduced.reduce_study(study)
+    assert images == "36 of the run's 60 images"
+    for split, count in {"train": 6, "validation": 1, "test": 5}.items():
+        assert np.bincount(arrays[f"{split}_labels"]).tolist() == [count] * 3
+
+
 def test_the_playground_takes_a_name_in_any_case_and_says_what_it_lacks(make_study):
     playground = Playground(make_study(attention="channel"), [])
     playground.name.value = "school BUS"
@@ -167,6 +182,7 @@ def test_the_playground_takes_a_name_in_any_case_and_says_what_it_lacks(make_stu
     assert list(playground.trained.categories) == ["n04146614"]
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 def test_a_set_that_is_trained_twice_is_one_point_and_gives_no_line():
     table = pd.DataFrame({"size": [2, 200, 200], "delta_in": [0.5, 0.04, 0.04]})
     for rows in (table, table[1:]):

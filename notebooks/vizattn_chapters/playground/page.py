@@ -10,11 +10,9 @@ from vizattn_core import Network, NotApplicableError, Study
 from vizattn_core.chapter import Chapter
 from vizattn_core.report import prose
 from vizattn_core.report.widget import Widget
-from vizattn_core.storage import save_arrays
 
 HERE = Path(__file__).parent
 
-PAGE_FILE = "playground_features.safetensors"
 RATES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 RECIPE = {"learning_rate", "batch_size", "max_epochs", "patience", "seed"}
 MIN_IMPROVEMENT = 0.001  # as in the package's rule for stopping
@@ -29,11 +27,9 @@ def page_form(study: Study, studied: Sequence[Network], chapter: Chapter) -> str
             f'<p class="va-warning"><strong>This page cannot train.</strong> {prose.plain(reason)}'
             " To train a set of your own, open this notebook in JupyterLab, as described below.</p>"
         )
-    save_arrays(chapter.results / PAGE_FILE, "page", arrays)
-    chapter.record(page_files=[PAGE_FILE])
     categories, settings = study.categories, study.settings
     data = {
-        "file": PAGE_FILE,
+        "file": chapter.save_for_page("features", arrays),
         "names": labels(categories),
         "branches": list(branches(categories).items()),
         "channels": len(arrays["weight"]),

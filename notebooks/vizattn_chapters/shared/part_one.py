@@ -112,7 +112,6 @@ def opening(study: Study, table: pd.DataFrame, results: Any, name: str) -> dict[
     figure = plots.fitted(fit, name, thesis=thesis, height=250)
     return study.describe() | {
         "finding": finding,
-        "trend": verdicts.by_sign(fit.slope(name), *verdicts.TREND),
         "notes": study.notes,
         # A study advises on the rate only when its networks stopped too soon.
         "undertrained": any("learning_rate" in note for note in study.notes),
