@@ -25,8 +25,10 @@ ON_REQUEST = {"memory", "vgg16"}  # one writes 10 GB, and the other needs hours 
 
 
 def report(names: Sequence[str] = (), data: Path | None = None) -> None:
-    for name in set(names) - BENCHMARKS.keys():
-        raise VizattnError(f"There is no benchmark {name!r}.{did_you_mean(name, BENCHMARKS, 1)}")
+    for name in names:
+        if name not in BENCHMARKS:
+            hint = did_you_mean(name, BENCHMARKS, 1)
+            raise VizattnError(f"There is no benchmark {name!r}.{hint}")
     print(f"{machine()}; torch {torch.__version__}")
     for name in names or [name for name in BENCHMARKS if name not in ON_REQUEST]:
         print(f"\n{name}", flush=True)

@@ -31,7 +31,8 @@ def own_memory() -> int:
 
 def epoch(shards: list[Path]) -> tuple[float, int]:
     """Seconds for the median of three epochs over these shards, and the most memory held."""
-    count, held = len(shards) * SHARD_IMAGES, []
+    count = len(shards) * SHARD_IMAGES
+    held = []
     # A cheap head, so that reading the bank is most of the work.
     head = Head(MeanPool(), torch.randn(200, SHAPE[-1]) / 100, torch.zeros(200))
     activations = Activations(Shards(shards, SHAPE, count).take, count)
@@ -53,6 +54,7 @@ def measure() -> Iterator[str]:
         shards = [Path(folder, f"{i}.safetensors") for i in range(SHARDS)]
         for shard in shards:
             save_shard(shard, h, np.zeros(SHARD_IMAGES, int), [""] * SHARD_IMAGES)
-        (tenth, _), (whole, held) = epoch(shards[: SHARDS // 10]), epoch(shards)
+        tenth, _ = epoch(shards[: SHARDS // 10])
+        whole, held = epoch(shards)
     yield f"A bank of {size_text(SHARDS * h.nbytes)}: {size_text(held)} held (target under 4 GB)"
     yield f"An epoch takes {whole:.1f} s: {whole / tenth:.1f} times a tenth of it (target 10)"

@@ -44,7 +44,9 @@ def image_steps_a_second(
     device: torch.device, networks: int, batches: int, epochs: int, precision: str
 ) -> float:
     """The real trainer, from stored h to finished z. Only training images count as steps."""
-    cut, rng, count = vgg16(), np.random.default_rng(0), batches * BATCH
+    cut = vgg16()
+    rng = np.random.default_rng(0)
+    count = batches * BATCH
     h = rng.random((BATCH, *cut.shape), np.float32).astype(np.float16)
     activations = Activations(lambda rows: h[rows % BATCH], count, device)
     recipe = Recipe(max_epochs=epochs, patience=epochs, precision=precision)
@@ -66,7 +68,8 @@ def whole_network_rate() -> float:
     cut = vgg16()
     network = AttentionNetwork([Element(cut.shape)], cut.head)
     optimizer = torch.optim.Adam(network.mechanisms.parameters())
-    images, labels = torch.rand(BATCH, 3, 224, 224), torch.zeros(BATCH, dtype=torch.long)
+    images = torch.rand(BATCH, 3, 224, 224)
+    labels = torch.zeros(BATCH, dtype=torch.long)
 
     def step() -> None:
         with torch.no_grad():  # in pieces, as a whole batch's first maps would take 7 GB

@@ -37,7 +37,8 @@ class BankPlan:
     def __init__(
         self, photos: Photos, extractor: Extractor, model: dict[str, Any], test_only: bool = False
     ) -> None:
-        self.photos, self.extractor = photos, extractor
+        self.photos = photos
+        self.extractor = extractor
         backbone, displays = extractor.cut.backbone, extractor.displays
         self.source = model | {"pooled": extractor.pooled}
         self.input_notes = [*photos.notes, *backbone.notes]
@@ -46,7 +47,9 @@ class BankPlan:
         if displays:
             self.source |= {"stimuli": displays.name, "stimuli_key": displays.key}
         self.image_bytes = 2 * math.prod(extractor.shape)
-        place = (self.source, photos.root.resolve(), photos.selection, *["test"] * test_only)
+        place = [self.source, photos.root.resolve(), photos.selection]
+        if test_only:
+            place.append("test")
         self.folder = cache_path("bank", content_key(*place), suffix="")
         self.splits = {
             "train": self._shards([] if test_only else photos.train, "train"),
@@ -57,7 +60,8 @@ class BankPlan:
 
     def _shards(self, photos: list[Photo], split: str) -> list[Shard]:
         """Shards are named by content, so mending a photo keeps the shards before it."""
-        pool = [displays.pool_key(split)] if (displays := self.extractor.displays) else []
+        displays = self.extractor.displays
+        pool = [displays.pool_key(split)] if displays else []
 
         def path(some: list[Photo]) -> Path:
             key = content_key(self.source, list(map(self.photos.stamp, some)), *pool)
@@ -90,7 +94,8 @@ class BankPlan:
             if recheck or not stands or self.images_left():
                 self._extract(write or self.extractor.write)
                 self._close()
-        if (bank := open_bank(self.folder)).skipped and not self.extractor.skip_unreadable:
+        bank = open_bank(self.folder)
+        if bank.skipped and not self.extractor.skip_unreadable:
             raise VizattnError(f"Cannot read {first_few(sorted(bank.skipped))}. {SKIP_HELP}")
         return bank
 
@@ -111,11 +116,15 @@ class BankPlan:
 
     def _close(self) -> None:
         """Write the manifest from the labels that the shards themselves hold."""
-        arrays, kept, skipped, negative = {}, {}, list[str](), False
+        arrays = {}
+        kept = {}
+        skipped = list[str]()
+        negative = False
         free_of_tf32 = True
         displays: dict[str, list] = {split: [] for split in SPLITS}
         for split, shards in self.splits.items():
-            labels, kept[split] = [np.empty(0)], list[str]()
+            labels = [np.empty(0)]
+            kept[split] = list[str]()
             for shard in shards:
                 stored, about = load_arrays(shard.path, "shard")
                 displays[split] += about.get("displays", [])

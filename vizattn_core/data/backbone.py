@@ -77,7 +77,8 @@ def load_backbone(
     scaling = config.get("scaling") or standard_scaling(config)
     if squash or isinstance(size, tuple):
         transform = Framing(as_size(size), "squash" if squash else "model", scaling)
-    frozen, reread = model.eval().requires_grad_(False), config.get("reread", False)
+    frozen = model.eval().requires_grad_(False)
+    reread = config.get("reread", False)
     return Backbone(name, frozen, transform, size, tuple(ids), notes, "", reread, scaling)
 
 
@@ -146,7 +147,8 @@ def _from_hugging_face(
     name: str, pretrained: bool, size: int | Size | None, squash: bool
 ) -> Loaded:
     model, processor, ids = _fetch(name, lambda: hugging_face.load(name, pretrained))
-    usual, scaling = hugging_face.transform(processor), hugging_face.scaling(processor)
+    usual = hugging_face.transform(processor)
+    scaling = hugging_face.scaling(processor)
     photo = Image.effect_mandelbrot((90, 60), (-2, -1, 1, 1), 20)
     photo = Image.merge("RGB", [photo, photo.rotate(180), photo.point(lambda grey: 255 - grey)])
     transform = hugging_face.transform(processor, _side(size))

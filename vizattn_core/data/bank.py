@@ -63,9 +63,8 @@ class Bank:
     train: Split
     test: Split
     train_key: str = ""  # like `key`, but blind to the test images
-    test_displays: tuple[
-        list, ...
-    ] = ()  # of mixed photos: distractors' files and labels, and place
+    # For mixed photos: the distractors' files and labels, and the target's place.
+    test_displays: tuple[list, ...] = ()
     skipped: frozenset[str] = frozenset()  # photos that could not be read
     free_of_tf32: bool = False  # False where its maker did not say
 
@@ -86,7 +85,8 @@ def open_bank(path: str | Path) -> Bank:
         codes, scale = arrays[f"{name}_codes"], arrays["scale"]
         return Split(labels, lambda rows: _unpack(codes[rows], scale).reshape(-1, *shape))
 
-    shape, train_key = tuple(meta["shape"]), meta["key"]
+    shape = tuple(meta["shape"])
+    train_key = meta["key"]
     if "shards" in meta:
         train_key = content_key(meta["categories"], meta["shards"]["train"])
 

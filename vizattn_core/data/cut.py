@@ -80,11 +80,16 @@ class Part(nn.Module):
 
     def __init__(self, part: nn.Module, before: Axes, after: Axes, packed: bool, log: bool) -> None:
         super().__init__()
-        self.part, self.after, self.packed, self.log = part, after, packed, log
+        self.part = part
+        self.after = after
+        self.packed = packed
+        self.log = log
         self.back = np.argsort(before).tolist()
 
     def forward(self, x: Tensor) -> Tensor:
-        images, x = len(x), x.permute(self.back) if self.back else x
+        images = len(x)
+        if self.back:
+            x = x.permute(self.back)
         x = self.part(x.contiguous() if self.packed else x)
         x = x.permute(self.after) if self.after else x.reshape(images, -1)  # `squeeze` drops a 1
         return x.clamp(min=torch.finfo(x.dtype).tiny).log() if self.log else x
@@ -93,17 +98,22 @@ class Part(nn.Module):
 @torch.no_grad()
 def cut_backbone(backbone: Backbone, layer: str | Sequence[str] | None = None) -> Cut:
     """Cut after `layer`, by default the last with positions, and check against the uncut model."""
-    model, probe = backbone.model, Probe(backbone)
-    layers, expected, is_probability = _choose_layers(probe, layer), probe.answer, False
+    model = backbone.model
+    probe = Probe(backbone)
+    layers = _choose_layers(probe, layer)
+    expected = probe.answer
+    is_probability = False
     impossible = f"{backbone.name} cannot be cut after {' and '.join(map(repr, layers))}"
     if last := _last_linear(model, probe):
         if layers[-1] not in list(probe.calls)[: list(probe.calls).index(last)]:
             raise VizattnError(f"{impossible}: no layers would follow. Choose an earlier layer.")
-        linear, expected = cast(nn.Linear, model.get_submodule(last)), probe.calls[last][0]
+        linear = cast(nn.Linear, model.get_submodule(last))
+        expected = probe.calls[last][0]
         weight: Tensor = linear.weight
         bias: Tensor = torch.zeros(len(weight)) if linear.bias is None else linear.bias
     else:  # its answer stands for the penultimate layer, as a model without a classifier's does
-        weight, bias = torch.eye(expected.shape[1]), torch.zeros(expected.shape[1])
+        weight = torch.eye(expected.shape[1])
+        bias = torch.zeros(expected.shape[1])
         is_probability = bool(backbone.output_ids) and agree(expected.log().softmax(1), expected)
         expected = expected.clamp(min=torch.finfo().tiny).log() if is_probability else expected
     if backbone.output_ids and len(backbone.output_ids) != len(weight):
@@ -116,7 +126,8 @@ def cut_backbone(backbone: Backbone, layer: str | Sequence[str] | None = None) -
     axes = [(), *(probe.axes(name) or () for name in layers), ()]
     unusual = any(map(probe.is_unusual, layers))
     splits = _ways_to_split(model, points, probe, axes)
-    for parts, packed in ((parts, packed) for parts in splits for packed in (False, True)):
+    attempts = ((parts, packed) for parts in splits for packed in (False, True))
+    for parts, packed in attempts:
         with suppress(RuntimeError, TypeError, AttributeError, AssertionError, ValueError):
             ends = zip(parts, pairwise(axes), strict=True)
             front, *stages = (Part(p, a, b, packed, is_probability and not b) for p, (a, b) in ends)
@@ -161,7 +172,8 @@ def _ways_to_split(
         yield parts
     spans = zip(pairwise(points), axes, strict=False)
     yield [
-        Replayed(model, *span, probe.others, probe.pick, (*order, 0)[0]) for span, order in spans
+        Replayed(model, start, end, probe.others, probe.pick, batch_axis=order[0] if order else 0)
+        for (start, end), order in spans
     ]
 
 

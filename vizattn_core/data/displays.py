@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +41,8 @@ class Displays:
     """Some stimuli, and the photos that they are applied to and draw their distractors from."""
 
     def __init__(self, stimuli: Stimuli, photos: Photos) -> None:
-        self.stimuli, self.photos = stimuli, photos
+        self.stimuli = stimuli
+        self.photos = photos
         self.name = name_of(stimuli)
         self.mixes = isinstance(stimuli, Stimulus) and stimuli.distractors > 0
         named = getattr(stimuli, "among", None)
@@ -74,7 +74,9 @@ class Displays:
     def _made_of(self, photos: list[Photo], split: str, count: int) -> list[np.ndarray]:
         """The displays of the first readable photos."""
         made = list[np.ndarray]()
-        for photo in takewhile(lambda _: len(made) < count, photos):
+        for photo in photos:
+            if len(made) == count:
+                break
             try:
                 made.append(np.asarray(self.show(photo, split).image))
             except StimuliError:
@@ -88,11 +90,13 @@ class Displays:
         return content_key(list(map(self.photos.stamp, self._pools.get(split, []))))
 
     def show(self, photo: Photo, split: str) -> Display:
-        target, seed = read_image(photo.path), seed_of(self.stimuli, self.photos.name(photo))
+        target = read_image(photo.path)
+        seed = seed_of(self.stimuli, self.photos.name(photo))
         rng = np.random.default_rng(seed)
         others = self._draw(photo, split, rng) if self.mixes else {}
         shown = applied(self.stimuli, target, list(others.values()), seed, rng, str(photo.path))
-        names, labels = map(self.photos.name, others), (other.label for other in others)
+        names = map(self.photos.name, others)
+        labels = (other.label for other in others)
         return Display(shown.image, tuple(names), tuple(labels), shown.place)
 
     def _draw(

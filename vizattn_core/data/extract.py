@@ -130,24 +130,24 @@ class Extractor:
     ) -> Iterator[int]:
         """Write each shard, yielding the number of images after each batch."""
         self._placed_front()
+        load = load or self.load
         wanted = [(photo, shard.split) for shard in shards for photo in shard.photos]
         with ExitStack() as stack:
             # Threads, as Pillow lets go of the GIL, and processes would re-run an unguarded script.
             loaders = cores = None
             if workers := self.loader_workers(len(wanted)):
-                stack.callback(
-                    (loaders := ThreadPoolExecutor(workers)).shutdown, cancel_futures=True
-                )
+                loaders = ThreadPoolExecutor(workers)
+                stack.callback(loaders.shutdown, cancel_futures=True)
             if self.arithmetic == "winograd":  # its many small steps are not worth sharing out
                 cores = stack.enter_context(thread_for_each_core())
             lead = 2 * max(self.batch_size, workers)
-            loaded = _ahead(loaders, lambda one: (load or self.load)(*one), wanted, lead)
+            loaded = _ahead(loaders, lambda one: load(*one), wanted, lead)
             for shard in shards:
-                h, images = [], list[Loaded]()
+                h = []
+                images = list[Loaded]()
                 batches = self._batches(loaded, len(shard.photos))
-                for batch, values in _ahead(
-                    cores, self._seen, batches, 2 * torch.get_num_threads()
-                ):
+                seen = _ahead(cores, self._seen, batches, lead=2 * torch.get_num_threads())
+                for batch, values in seen:
                     h.append(values)
                     images += [one._replace(pixels=torch.empty(0)) for one in batch]
                     yield len(batch)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vizattn_core.data.labels import label_flat_folder
 from vizattn_core.data.layout import Layout, find_layout, is_by_category, relative
 from vizattn_core.data.survey import Content, file_stamp, marks, survey
-from vizattn_core.data.tree import Folder, nfc, scan
+from vizattn_core.data.tree import Folder, nfc
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.storage import content_key
 
@@ -116,11 +116,6 @@ def find_photos(
         origin=origin,
         converted=frozenset(path for path, content in contents.items() if content.converted),
     )
-
-
-def list_images(folder: Path) -> list[Path]:
-    """Every image below `folder`, in natural order."""
-    return scan(folder).all_photos()
 
 
 def require_images(categories: tuple[str, ...], splits: dict[str, dict]) -> None:

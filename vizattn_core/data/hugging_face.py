@@ -58,7 +58,8 @@ def load(name: str, pretrained: bool) -> tuple[nn.Module, Any, list[str]]:
 def transform(processor: Any, size: int | None = None) -> Callable[[Image.Image], Tensor]:
     """The processor's own preprocessing, at this size."""
     usual = _pixels(processor, Image.new("RGB", (256, 256))).shape[-1]
-    processor, size = copy.deepcopy(processor), size or usual
+    processor = copy.deepcopy(processor)
+    size = size or usual
     for sizes in filter(None, (getattr(processor, name, None) for name in ("size", "crop_size"))):
         for side, length in dict(sizes).items():
             sizes[side] = length and round(length * size / usual)

@@ -14,16 +14,9 @@ from vizattn_core import limits
 from vizattn_core.errors import VizattnError
 
 # Named, because some of Pillow's other readers start outside programs.
-FORMATS = (
-    "JPEG",
-    "PNG",
-    "WEBP",
-    "BMP",
-    "GIF",
-    "TIFF",
-    "PPM",
-    *["AVIF"] * bool(features.check("avif")),
-)
+FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM"]
+if features.check("avif"):
+    FORMATS.append("AVIF")
 # For good, since `catch_warnings` in several threads can leave every warning switched off.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 SKIP_HELP = "Mend or remove it, or skip such files with -p skip_unreadable true."
@@ -130,7 +123,8 @@ def as_rgb(image: Image.Image, path: Path | str) -> Image.Image:
 
 def _loses_a_shape(shown: Image.Image, alpha: Image.Image) -> bool:
     """Whether a shape that stands by itself is all white. White within a visible one is fine."""
-    opacity, is_white = np.asarray(alpha), np.asarray(shown).min(2) >= WHITE
+    opacity = np.asarray(alpha)
+    is_white = np.asarray(shown).min(2) >= WHITE
     solid = opacity >= 128
     if not (solid & is_white).any():
         return False

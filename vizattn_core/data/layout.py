@@ -41,7 +41,8 @@ def find_layout(root: Path, train_folder: str | None, test_folder: str | None) -
             return Layout(train, None, [])
         return _with_test(root, train, _without(scan(train.path.parent), train), named=True)
 
-    top, unused = _without(scan(root), test), []
+    top = _without(scan(root), test)
+    unused = []
     while inner := _wrapped(top):
         unused.append(_without(top, inner))
         top = inner
@@ -158,7 +159,8 @@ def _unwrap_test(test: Folder, train: Folder) -> Folder:
 
 def _hidden_split(top: Folder) -> str:
     """Why the folders of `top` may hold a split of the user's, and not only categories."""
-    names, few = _names(top), len(top.filled) < FEWEST_CATEGORIES
+    names = _names(top)
+    few = len(top.filled) < FEWEST_CATEGORIES
     worded = [folder for folder in top.filled if _words(folder.name) & set(SPLIT_WORDS)]
     has_both = _called(top.filled, TRAIN_WORDS) and _called(top.filled, TEST_WORDS)
     if 2 * len(worded) > len(top.filled) or (few and has_both):

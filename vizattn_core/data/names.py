@@ -73,12 +73,14 @@ def senses(targets: Iterable[object], ids: Sequence[str]) -> dict[str, str]:
     WordNet cannot say which words are ambiguous in plain English. So only those are left out that
     leave no doubt: an id, a main name of several words, and a name that is not WordNet's.
     """
-    names, found = names_of(tuple(ids)), {}
+    names = names_of(tuple(ids))
+    found = {}
     for target in dict.fromkeys(map(str, targets)):
         place = names.find(target)
         if place is None or ids[place] not in concepts() or plain(target) == plain(ids[place]):
             continue
-        id, lemmas = ids[place], concepts()[ids[place]].lemmas
+        id = ids[place]
+        lemmas = concepts()[ids[place]].lemmas
         if plain(target) != plain(lemmas[0]) or " " not in plain(target):
             found[target] = _sense(id, plain(target))
     return found
@@ -86,7 +88,8 @@ def senses(targets: Iterable[object], ids: Sequence[str]) -> dict[str, str]:
 
 def is_doubtful(target: object, ids: Sequence[str]) -> bool:
     """Whether a target is a lesser synonym, or is short for a name such as computer mouse."""
-    typed, place = plain(str(target)), names_of(tuple(ids)).find(target)
+    typed = plain(str(target))
+    place = names_of(tuple(ids)).find(target)
     lemmas = [plain(lemma) for lemma in concepts()[ids[place or 0]].lemmas]
     return typed != lemmas[0] or any(lemma.endswith(f" {typed}") for lemma in lemmas)
 

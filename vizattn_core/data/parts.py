@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -66,7 +67,7 @@ def traced(model: nn.Module, points: list[Point]) -> list[nn.Module]:
         return fx.GraphModule(wrapped, graph)
 
     marks = list(map(node_at, points))
-    return list(map(between, marks, marks[1:]))
+    return [between(start, end) for start, end in pairwise(marks)]
 
 
 class Replayed(nn.Module):
@@ -86,9 +87,12 @@ class Replayed(nn.Module):
         batch_axis: int,
     ) -> None:
         super().__init__()
-        self.model, self.end, self.pick = copy_of(model), end, pick
+        self.model = copy_of(model)
+        self.end = end
+        self.pick = pick
         self.batch_axis = batch_axis
-        self.given, self.pixel_shape = _Given(), probe.shape[1:] if start != PIXELS else None
+        self.given = _Given()
+        self.pixel_shape = probe.shape[1:] if start != PIXELS else None
         if start != PIXELS:
             for layer, output in _outputs_until(self.model, start.layer, probe).items():
                 gives_h = layer is self.model.get_submodule(start.layer)
@@ -99,7 +103,8 @@ class Replayed(nn.Module):
             return self._replay(x)
 
     def _replay(self, x: Tensor) -> Tensor:
-        self.given.h, self.given.images = x, x.shape[self.batch_axis]
+        self.given.h = x
+        self.given.images = x.shape[self.batch_axis]
         pixels = (
             x if self.pixel_shape is None else x.new_zeros(self.given.images, *self.pixel_shape)
         )
@@ -138,10 +143,14 @@ class _Idle:
     """In place of a layer's forward: what it once gave, as zeros for this batch, or as h."""
 
     def __init__(self, output: Any, batch: int, given: _Given, gives_h: bool) -> None:
-        self.output, self.batch, self.given, self.gives_h = output, batch, given, gives_h
+        self.output = output
+        self.batch = batch
+        self.given = given
+        self.gives_h = gives_h
 
     def __call__(self, *_: Any, **__: Any) -> Any:
-        h, first = self.given.h, first_tensor(self.output)
+        h = self.given.h
+        first = first_tensor(self.output)
 
         def stand_in(old: Tensor) -> Tensor:
             if self.gives_h and old is first:

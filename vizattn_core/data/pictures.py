@@ -40,7 +40,8 @@ def _file_key(path: Path) -> str:
 def _file_keys(paths: Sequence[Path]) -> list[str]:
     """Many at once cost far less than each by itself, so they are kept for `_file_key`."""
     cache, states = cache_dir(), list(map(file_state, paths))
-    stamps, contents = [f"{path}|{file_stamp(path)}" for path in paths], survey(paths)
+    stamps = [f"{path}|{file_stamp(path)}" for path in paths]
+    contents = survey(paths)
     found = marks(stamps, [contents[path] for path in paths])
     keys = [stamp + mark for stamp, mark in zip(stamps, found, strict=True)]
     for path, state, key in zip(paths, states, keys, strict=True):
@@ -63,7 +64,7 @@ def stored_h(
     extractor = extractor.fastest() if precision == "auto" else extractor
     keys = keys_of(pictures)
     wanted = dict(zip(keys, pictures, strict=True))
-    unkept = UNKEPT * any(key.startswith(UNKEPT) for key in keys)
+    unkept = UNKEPT if any(key.startswith(UNKEPT) for key in keys) else ""
     name = content_key(model.source, extractor.arithmetic == "bfloat16", unkept)
     folder = cache_path("pictures", name, suffix="")
 
@@ -96,7 +97,8 @@ def _usable_shards(
     def is_rounded(meta: dict) -> bool:
         return has_tf32(extractor.device) and not is_free_of_tf32(meta)
 
-    usable, backbone = {}, extractor.cut.backbone
+    usable = {}
+    backbone = extractor.cut.backbone
     for path in shards_holding(folder, wanted):
         stored = recall(path, "shard")
         if not stored or stored.meta["name"] != path.name or is_rounded(stored.meta):

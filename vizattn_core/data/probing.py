@@ -29,7 +29,9 @@ class Probe:
     """
 
     def __init__(self, backbone: Backbone) -> None:
-        self.name, self._model, size = backbone.name, backbone.model, backbone.image_size
+        self.name = backbone.name
+        self._model = backbone.model
+        size = backbone.image_size
         self.pixel_shape = tuple(backbone.transform(Image.new("RGB", as_size(size))).shape)
         generator = torch.Generator().manual_seed(0)
         self.images, self.others = torch.randn(2, 2, *self.pixel_shape, generator=generator)
@@ -44,12 +46,13 @@ class Probe:
                     f"fails on a batch of {size} px images. A trace may hold only for the size of "
                     "batch and image that it was made with"
                 )
+            cause = str(error).partition("\n")[0]
             raise VizattnError(
-                f"{self.name} does not take {size} px images "
-                f"({str(error).partition(chr(10))[0]}). Change image_size or, for a model of your "
-                "own, its transform."
+                f"{self.name} does not take {size} px images ({cause}). Change image_size or, for "
+                "a model of your own, its transform."
             ) from error
-        self.answer, self.axes = self.pick(output), cache(self._axes)
+        self.answer = self.pick(output)
+        self.axes = cache(self._axes)
         self._require_one_answer_for_an_image()
 
     def _torchscript_parts(self, around: str = "") -> dict[str, torch.jit.ScriptModule]:
@@ -82,7 +85,8 @@ class Probe:
         return False
 
     def _halves_replaced(self) -> Tensor:
-        batch, other = self.images[[0] * 5], 2 * self.others[0] + 1
+        batch = self.images[[0] * 5]
+        other = 2 * self.others[0] + 1
         rows, columns = (length // 2 for length in self.pixel_shape[-2:])
         halves = [(slice(rows), slice(None)), (slice(rows, None), slice(None))]
         halves += [(slice(None), slice(columns)), (slice(None), slice(columns, None))]
@@ -109,16 +113,11 @@ class Probe:
 
     def _axes(self, layer: str) -> tuple[int, ...] | None:
         """The order of axes that makes a layer's output (images, *positions, channels), if any."""
-        two, five = (
-            first_tensor(calls.get(layer, [None])[-1]) for calls in (self.calls, self._changed[1])
-        )
+        two = first_tensor(self.calls.get(layer, [])[-1:])  # for two images, and for five
+        five = first_tensor(self._changed[1].get(layer, [])[-1:])
         if two is None or five is None or two.ndim != five.ndim:
             return None
-        grown = [
-            axis
-            for axis, pair in enumerate(zip(two.shape, five.shape, strict=True))
-            if len(set(pair)) > 1
-        ]
+        grown = [axis for axis in range(two.ndim) if two.shape[axis] != five.shape[axis]]
         if len(grown) != 1 or (two.shape[grown[0]], five.shape[grown[0]]) != (2, 5):
             return None  # as where windows are stacked along the batch
         rest = [axis for axis in range(two.ndim) if axis not in grown]
@@ -143,17 +142,20 @@ class Probe:
         if top.ndim != 3:
             return False
         # Where every position sees the whole image, only the grid's shape can tell.
-        (a, b, c), (height, width) = top.shape, self.pixel_shape[-2:]
+        a, b, c = top.shape
+        height, width = self.pixel_shape[-2:]
         return abs(b * width - c * height) / max(b, c) <= abs(a * width - b * height) / max(a, b)
 
     def is_unusual(self, layer: str) -> bool:
         """Whether its channels are not last, or for a grid first, unless its shape shows it."""
-        shape, square = tensors_in(self.calls[layer])[0].shape, len(set(self.pixel_shape[-2:])) == 1
+        shape = tensors_in(self.calls[layer])[0].shape
+        square = len(set(self.pixel_shape[-2:])) == 1
         first = len(shape) == 4 and not (square and shape[1] == shape[2] != shape[3])
         return self.axes(layer) != ((0, 2, 3, 1) if first else tuple(range(len(shape))))
 
     def has_positions(self, layer: str) -> bool:
-        shape, axes = self.calls[layer][0].shape, self.axes(layer)
+        shape = self.calls[layer][0].shape
+        axes = self.axes(layer)
         return axes is not None and any(shape[axis] > 1 for axis in axes[1:-1])
 
 

@@ -44,7 +44,9 @@ class _Layout(NamedTuple):
 
 class Shards:
     def __init__(self, paths: list[Path], shape: tuple[int, ...], images: int) -> None:
-        self.paths, self.shape, self.images = paths, shape, images
+        self.paths = paths
+        self.shape = shape
+        self.images = images
         self._checked: set[Path] = set()
 
     @cached_property
@@ -60,10 +62,12 @@ class Shards:
         return np.cumsum([0, *(layout.images for layout in self._layouts)])
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        h, size = np.empty((len(rows), *self.shape), DTYPE), DTYPE.itemsize * math.prod(self.shape)
+        h = np.empty((len(rows), *self.shape), DTYPE)
+        size = DTYPE.itemsize * math.prod(self.shape)
         owners = np.searchsorted(self._starts, rows, side="right") - 1
         for owner in np.unique(owners):
-            self._check(path := self.paths[owner])
+            path = self.paths[owner]
+            self._check(path)
             first = self._layouts[owner].offset - int(self._starts[owner]) * size
             try:
                 with path.open("rb", buffering=0) as file:

@@ -67,8 +67,12 @@ def _marks(keys: list[str], contents: Sequence[Content], register: Connection) -
     found = []
     for key, content in zip(keys, contents, strict=True):
         first = _first_digest(key, content, register) if content.digest else 0
-        found.append("" if content.digest == first else f"|{content.digest:x}")
-        if found[-1] and not (path := cache_path("replaced", key)).exists():
+        if content.digest == first:
+            found.append("")
+            continue
+        found.append(f"|{content.digest:x}")
+        path = cache_path("replaced", key)
+        if not path.exists():
             save_arrays(path, "replaced", {}, {"first": first})  # it must outlive the register
     return found
 
@@ -90,7 +94,8 @@ def _contents(paths: Sequence[Path]) -> list[Content]:
     if unread := [number for number, row in enumerate(rows) if not row]:
         with ThreadPoolExecutor() as pool:  # a network disk answers many requests at once
             digests = list(pool.map(_digest, [paths[number] for number in unread]))
-        released, new = _released_digests(paths), []
+        released = _released_digests(paths)
+        new = []
         for number, digest in zip(unread, digests, strict=True):
             first = released[number] or digest
             # As text, since SQLite's integers have only 63 bits.

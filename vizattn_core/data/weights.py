@@ -7,7 +7,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import safetensors.torch
 import torch
@@ -21,11 +20,6 @@ Adapt = Callable[[State, nn.Module], State]  # a library's update of its older w
 DEPTH = 4  # to which a checkpoint's dictionaries are searched
 
 
-class Loaded(NamedTuple):
-    has_last_layer: bool
-    notes: tuple[str, ...]
-
-
 class _Inert:
     """Stands in for each class and function that a checkpoint names, so that none is run."""
 
@@ -34,8 +28,13 @@ class _Inert:
     def __setstate__(self, _state: object) -> None: ...
 
 
-def load_weights(model: nn.Module, name: str, file: Path, adapt: Adapt | None = None) -> Loaded:
-    """Load every layer but the last, and the last too where the file has one of its size."""
+def load_weights(
+    model: nn.Module, name: str, file: Path, adapt: Adapt
+) -> tuple[bool, tuple[str, ...]]:
+    """Load every layer but the last, and the last too where the file has one of its size.
+
+    Returns whether it has, and notes on how the file was understood.
+    """
     wanted = model.state_dict()
     linear = [layer for layer, module in model.named_modules() if isinstance(module, nn.Linear)]
     last = tuple(f"{layer}." for layer in linear[-1:])
@@ -46,7 +45,7 @@ def load_weights(model: nn.Module, name: str, file: Path, adapt: Adapt | None = 
             "opened: save model.state_dict() in its place."
         )
     for place, state in found.items():
-        if adapt and _misfits(model, state, last):
+        if _misfits(model, state, last):
             with suppress(Exception):  # a library's update may raise anything on other weights
                 found[place] = adapt(dict(state), model)
     misfits = {place: _misfits(model, state, last) for place, state in found.items()}
@@ -58,7 +57,8 @@ def load_weights(model: nn.Module, name: str, file: Path, adapt: Adapt | None = 
         )
 
     chosen, *others = sorted(fitting, key=lambda place: place.split("/")[0] != "state_dict")
-    state, notes = found[chosen], []
+    state = found[chosen]
+    notes = []
     has_last_layer = _shapes(state, last) == _shapes(wanted, last)
     kept = (key for key in wanted if key in state and (has_last_layer or not key.startswith(last)))
     model.load_state_dict({key: state[key] for key in kept}, strict=False)
@@ -74,7 +74,7 @@ def load_weights(model: nn.Module, name: str, file: Path, adapt: Adapt | None = 
         )
     if unused := sorted({key.split(".")[0] for key in state if _is_foreign(model, key)}):
         notes.append(f"{name} has no place for these parts of {file.name}: {first_few(unused)}.")
-    return Loaded(has_last_layer, tuple(notes))
+    return has_last_layer, tuple(notes)
 
 
 def _read(file: Path) -> object:
@@ -102,9 +102,8 @@ def _load(file: Path, stand_ins: dict[str, type]) -> object:
         found = re.search(rf"SETITEM.* got <class '{__name__}\.(.+?)'>", str(error))
         if not found:
             raise
-    return _load(
-        file, stand_ins | {found[1]: type("Filled", (), {"__new__": lambda *_: OrderedDict()})}
-    )
+    dictionary = type("Filled", (), {"__new__": lambda *_: OrderedDict()})
+    return _load(file, stand_ins | {found[1]: dictionary})
 
 
 def _candidates(
@@ -134,7 +133,8 @@ def _is_foreign(model: nn.Module, key: str) -> bool:
 
 
 def _misfits(model: nn.Module, state: State, last: tuple[str, ...]) -> list[str]:
-    wanted, misfits = model.state_dict(), []
+    wanted = model.state_dict()
+    misfits = []
     for key in dict.fromkeys([*wanted, *state]):
         if key.startswith(last) or key.endswith("num_batches_tracked") or _is_foreign(model, key):
             continue

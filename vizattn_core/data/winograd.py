@@ -5,6 +5,7 @@ Gray 2016, F(4×4, 3×3)). The result agrees with the direct one to about five d
 """
 
 import copy
+from math import ceil
 
 import torch
 from torch import Tensor, nn
@@ -38,11 +39,12 @@ class WinogradConvolution(nn.Module):
         kernels = layer.weight.detach().permute(2, 3, 1, 0).reshape(9, -1)
         self.kernels = (KERNEL.kron(KERNEL) @ kernels).view(36, layer.in_channels, -1)
         self.bias = torch.zeros(layer.out_channels) if layer.bias is None else layer.bias.detach()
-        self.into, self.out_of = INPUT.kron(INPUT), OUTPUT.kron(OUTPUT)
+        self.into = INPUT.kron(INPUT)
+        self.out_of = OUTPUT.kron(OUTPUT)
 
     def forward(self, x: Tensor) -> Tensor:  # (images, channels, height, width)
         images, _, height, width = x.shape
-        down, across = -(-height // 4), -(-width // 4)
+        down, across = ceil(height / 4), ceil(width / 4)
         padding = (0, 0, 1, 4 * across - width + 1, 1, 4 * down - height + 1)
         tiles = pad(x.movedim(1, -1), padding).unfold(1, 6, 4).unfold(2, 6, 4)
         output = x.new_empty(images, down, 4, across, 4, len(self.bias))
@@ -74,9 +76,6 @@ def _suits(layer: nn.Module) -> bool:
         return False
     if layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer):
         return False  # someone has changed what it does
-    ordinary = layer.stride == layer.dilation == layer.padding == (1, 1)
-    return ordinary and (layer.kernel_size, layer.groups, layer.padding_mode) == (
-        (3, 3),
-        1,
-        "zeros",
-    )
+    if layer.kernel_size != (3, 3) or layer.groups != 1 or layer.padding_mode != "zeros":
+        return False
+    return layer.stride == layer.dilation == layer.padding == (1, 1)

@@ -1,10 +1,6 @@
-"""ImageNet's categories and their ancestors in WordNet 3.0.
-
-`python -m vizattn_core.data.wordnet FILE` rebuilds the packaged table from WordNet's `data.noun`.
-"""
+"""ImageNet's categories and their ancestors in WordNet 3.0."""
 
 import csv
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -48,29 +44,3 @@ def in_wordnet(ids: Iterable[str]) -> bool:
 def category_name(id: str) -> str:
     """WordNet's name for an id. A user's own category is its own name."""
     return concepts()[id].name if id in concepts() else id
-
-
-def rebuild(data_noun: Path) -> None:
-    from timm.data import ImageNetInfo
-
-    entries = {}
-    for line in data_noun.read_text(encoding="utf-8").splitlines():
-        if not line.startswith(" "):  # the licence is indented
-            words = line.partition("|")[0].split()
-            lemmas = words[4 : 4 + 2 * int(words[3], 16) : 2]
-            parents = [f"n{words[i + 1]}" for i, word in enumerate(words) if word in ("@", "@i")]
-            entries[f"n{words[0]}"] = ("|".join(lemmas).replace("_", " "), parents)
-    imagenet = set(ImageNetInfo().label_names())
-    kept, level = set[str](), imagenet
-    while level:
-        kept |= level
-        level = {parent for id in level for parent in entries[id][1]} - kept
-    with TABLE.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["id", "lemmas", "parents", "in_imagenet"])
-        for id in sorted(kept):
-            writer.writerow([id, entries[id][0], " ".join(entries[id][1]), int(id in imagenet)])
-
-
-if __name__ == "__main__":
-    rebuild(Path(sys.argv[1]))

@@ -41,7 +41,8 @@ class CategorySet:
                 f"The set {self.name!r} is not of this study's categories. Make it with this "
                 "study's category_set."
             )
-        own, index = self.ids or [ids[i] for i in self.members], {id: i for i, id in enumerate(ids)}
+        own = self.ids or [ids[i] for i in self.members]
+        index = {id: i for i, id in enumerate(ids)}
         if absent := [id for id in own if id not in index]:
             raise VizattnError(
                 f"The set {self.name!r} holds {first_few(absent)}, of which this study has no "
@@ -139,6 +140,7 @@ def set_accuracies(
     predictions: np.ndarray, labels: np.ndarray, members: Sequence[int]
 ) -> tuple[float, float]:
     """Eqs. 17 and 18: in-set and out-of-set accuracy. The second is NaN for a set of all."""
-    correct, inside = predictions == labels, np.isin(labels, members)
+    correct = predictions == labels
+    inside = np.isin(labels, members)
     outside = correct[~inside].mean() if not inside.all() else np.nan
     return float(correct[inside].mean()), float(outside)

@@ -30,11 +30,10 @@ def scale(family: str, count: int, settings: Settings) -> Scale:
     """Fill in what the settings leave open, and refuse a design that cannot be drawn."""
     size = settings.set_size or max(2, count // 20)
     ladder = np.geomspace(2, max(4, count // 4), 10).round().astype(int)
+    sorted_sets = min(20, count // size) if settings.sorted_sets is None else settings.sorted_sets
     result = Scale(
         set_size=size,
-        sorted_sets=min(20, count // size)
-        if settings.sorted_sets is None
-        else settings.sorted_sets,
+        sorted_sets=sorted_sets,
         sizes=tuple(dict.fromkeys(settings.sizes or ladder.tolist())),
         windows=settings.windows or tuple(np.linspace(size, count - 1, 4).astype(int).tolist()),
         anchors=settings.anchors,
@@ -75,12 +74,14 @@ def set_count(family: str, constants: Scale, settings: Settings) -> int:
 
 def difficulty_sets(categories: Categories, settings: Settings) -> Design:
     """Sets sorted by difficulty, easiest first, and then the thesis's drawn hard ones."""
-    count, accuracy = len(categories), categories.accuracy
+    count = len(categories)
+    accuracy = categories.accuracy
     size, sorted_sets, *_ = scale("difficulty", count, settings)
     # Ties are broken at random: in the order of their ids, they would be WordNet neighbours.
     hardest = np.lexsort([np.random.default_rng([settings.seed, 0]).random(count), accuracy])
     starts = np.linspace(count - size, 0, sorted_sets).round().astype(int)
-    sets, notes = [hardest[start : start + size] for start in starts], []
+    sets = [hardest[start : start + size] for start in starts]
+    notes = []
 
     thresholds = settings.thresholds
     if thresholds is None:

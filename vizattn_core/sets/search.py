@@ -1,6 +1,7 @@
 """The search that Algorithms 1 to 3 share: draw many candidate designs, and keep the best."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,13 +22,17 @@ class Candidates:
     """The properties of every drawn set, as (draws, sets). The winner is drawn again by seed."""
 
     def __init__(self, categories: Categories, draw: Draw, draws: int, seed: list[int]) -> None:
-        self._categories, self._draw, self._draws, self._seed = categories, draw, draws, seed
+        self._categories = categories
+        self._draw = draw
+        self._draws = draws
+        self._seed = seed
         accuracy, similarity = [], []
         for start in range(0, draws, CHUNK):
             sets = self._chunk(start)
             accuracy.append([categories.mean_accuracy(members) for members in sets])
             similarity.append([mean_pairwise(categories.similarity, members) for members in sets])
-        self.accuracy, self.similarity = np.hstack(accuracy).T, np.hstack(similarity).T
+        self.accuracy = np.hstack(accuracy).T
+        self.similarity = np.hstack(similarity).T
 
     def _chunk(self, start: int) -> list[np.ndarray]:
         rng = np.random.default_rng([*self._seed, start])
@@ -61,6 +66,6 @@ def _worst_deviation(values: np.ndarray, population: np.ndarray) -> np.ndarray:
 def coverage_gap(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """For each draw, how far the intervals lie from their nearest set: 0 when each holds one."""
     gap = np.zeros(len(values))
-    for low, high in zip(edges[:-1], edges[1:], strict=True):  # noqa: RUF007
+    for low, high in pairwise(edges):
         gap += np.maximum(low - values, values - high).clip(min=0).min(1)
     return gap.round(9)

@@ -1,6 +1,6 @@
 """`vizattn run` against an earlier commit, each with its own whole book. Run it in a checkout:
 
-python -m vizattn_core.bench.rerun [COMMIT]
+python tools/compare_runs.py [COMMIT]
 """
 
 import os
@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[1]
 RELEASE = "93818e2"  # 1.1.0
 
 
