@@ -33,7 +33,8 @@ def test_the_intensity_slider_moves_along_the_curve(visit, results, traces):
 
 def test_the_joint_sliders_give_the_models_prediction(visit, results):
     widget = visit("notebooks/joint").locator("[data-widget=joint]")
-    model, status = GainModel(results("joint")), widget.locator("p[role=status]")
+    model = GainModel(results("joint"), "(difficulty + np.log2(size) + similarity) ** 2")
+    status = widget.locator("p[role=status]")
     names = ("size", "difficulty", "similarity")
     sliders = {name: widget.get_by_role("slider", name=name) for name in names}
     assert "extrapolation" not in status.inner_text()

@@ -1,38 +1,39 @@
 """Object scale: the share of a training photo that its object's box covers."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
-from vizattn_core import limits
-from vizattn_core.data.folders import Photos
-from vizattn_core.errors import VizattnError
-from vizattn_core.tables import read_rows
+from vizattn_core import VizattnError
 
-Box = tuple[int, ...]  # left, top, right, bottom, in pixels, all inclusive
-KAGGLE_FILE = "LOC_train_solution.csv"
+Box = list[int]  # left, top, right, bottom, in pixels, all inclusive
+LARGEST_FILE = 200_000_000  # bytes
 
 
-def box_files(photos: Photos) -> list[Path]:
+def box_files(root: Path) -> list[Path]:
     """Tiny ImageNet's file for each category, and Kaggle's, three folders above the photos."""
-    tiny = [photos.root / "train" / id / f"{id}_boxes.txt" for id in photos.categories]
-    kaggle = [folder / KAGGLE_FILE for folder in (photos.root, *photos.root.parents[:3])]
-    return [file for file in tiny + kaggle if file.is_file()]
+    kaggle = [folder / "LOC_train_solution.csv" for folder in (root, *root.parents[:3])]
+    return sorted(root.glob("train/*/*_boxes.txt")) + [file for file in kaggle if file.is_file()]
 
 
 def read_boxes(file: Path) -> dict[str, list[Box]]:
     """The boxes of each photo, by its stem in lower case."""
-    limits.check_file(file, limits.LABEL_FILE_BYTES, "box file")
+    if file.stat().st_size > LARGEST_FILE:
+        raise VizattnError(f"{file} is over {LARGEST_FILE:,} bytes, the limit for a box file.")
+    try:
+        lines = file.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise VizattnError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
     boxes = {}
-    for number, cells in read_rows(file).items():
-        name, *words = " ".join(cells).split()
+    for number, line in enumerate(lines, 1):
+        name, *words = re.sub(r'[,;"]', " ", line).split() or ["#"]
         corners = [int(word) for word in words if word.isdecimal()]  # Kaggle adds an id to each
+        if name == "#" or not corners:  # a comment, a blank line or a header
+            continue
         if len(corners) % 4:
             raise VizattnError(f"{file}, row {number}, should have four whole numbers a box.")
-        if corners:  # a header has none
-            boxes[Path(name).stem.lower()] = [
-                tuple(corners[start : start + 4]) for start in range(0, len(corners), 4)
-            ]
+        boxes[Path(name).stem.lower()] = np.reshape(corners, (-1, 4)).tolist()
     return boxes
 
 

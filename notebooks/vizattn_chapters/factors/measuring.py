@@ -1,66 +1,77 @@
-"""What each category's training photos look like: clutter, object scale, perceptual similarity."""
+"""What each category's photos look like: clutter, object scale and perceptual similarity."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
+from scipy import ndimage
 from torch import Tensor
 from torch.nn.functional import normalize
 from tqdm import tqdm
 
-from vizattn_chapters.factors.boxes import box_files, object_scale, read_boxes
-from vizattn_core.data.backbone import Backbone
-from vizattn_core.data.edges import SIZE, clutter
-from vizattn_core.data.folders import Photos
-from vizattn_core.data.images import read_image
-from vizattn_core.errors import VizattnError
-from vizattn_core.storage import Arrays
+from vizattn_chapters.factors.boxes import object_scale, read_boxes
+from vizattn_core import Observer, Trials, load_settings, stored
 
-EARLY_STAGES = [0, 1, 2]  # of a ResNet: the stem, layer1 and layer2
+BACKBONE = "resnet18.a1_in1k"  # one yardstick, whichever model the study uses
+EARLY_LAYERS = ["act1", "layer1", "layer2"]
+SIZE = 64  # of Tiny ImageNet's photos, and of the patches that Zhang et al. compared
+EDGE_STEP = 0.2  # an edge is a step of a fifth of the range from black to white
 
 
-@torch.inference_mode()
-def early_features(backbone: Backbone, images: list[Image.Image]) -> Tensor:
-    """A unit vector an image, such that 2 − 2 a·b is the unweighted distance of Zhang et al.
+def clutter(image: Image.Image) -> float:
+    """The share of pixels where Sobel's operator finds an edge."""
+    grey = np.asarray(image.convert("L")) / 255
+    steps = np.hypot(ndimage.sobel(grey, 0), ndimage.sobel(grey, 1)) / 4
+    return np.mean(steps > EDGE_STEP)
+
+
+class EarlyFeatures:
+    """Turns images into unit vectors, such that 2 − 2 a·b is the distance of Zhang et al.
 
     That distance is the squared difference of unit-length channel vectors, averaged over
-    positions and (here) stages. Being linear in a and in b, its mean over all pairs of two
+    positions and (here) layers. Being linear in a and in b, its mean over all pairs of two
     categories' images follows exactly from the two categories' mean vectors.
     """
-    batch = torch.stack(list(map(backbone.transform, images)))
-    stages = backbone.model.forward_intermediates(  # type: ignore
-        batch, EARLY_STAGES, stop_early=True, intermediates_only=True
-    )
-    parts = [normalize(h, dim=1).flatten(1) / h[0, 0].numel() ** 0.5 for h in stages]
-    return torch.cat(parts, dim=1) / len(parts) ** 0.5
+
+    def __init__(self, weights: Path | None, example: Trials) -> None:
+        settings = load_settings(
+            "photos", backbone=BACKBONE, weights=weights, image_size=SIZE, preprocessing="squash"
+        )
+        observers = [Observer(settings.changed(layer=layer)) for layer in EARLY_LAYERS]
+        self.transform = observers[0].transform
+        # `Observer.activations` stores each photo's h, which at these layers comes to gigabytes.
+        self.fronts: list = [one.to_torch(example).front for one in observers]
+
+    def __call__(self, images: list[Image.Image]) -> Tensor:
+        pixels = torch.stack([self.transform(image) for image in images])
+        parts = [normalize(front(pixels), dim=-1).flatten(1) for front in self.fronts]
+        # Each layer counts the same, however many positions it has.
+        return normalize(torch.cat([normalize(part) for part in parts], dim=1))
 
 
-def measure(photos: Photos, backbone: Backbone, most: int, skip_unreadable: bool) -> Arrays:
-    """Each category's means over its first `most` training photos. No boxes give a NaN scale."""
-    boxes = {stem: found for file in box_files(photos) for stem, found in read_boxes(file).items()}
-    paths: dict[int, list[Path]] = defaultdict(list)
-    for path, label in photos.train:
-        paths[label].append(path)
+@stored
+def measure(
+    photos: list[list[Path]], box_files: list[Path], weights: Path | None
+) -> dict[str, np.ndarray]:
+    """Means over each category's `photos`. A category with no boxes has a scale of NaN."""
+    boxes = {}
+    for file in box_files:
+        boxes.update(read_boxes(file))
+    lists = [Trials(pd.DataFrame({"file": map(str, paths)})) for paths in photos]
+    features = EarlyFeatures(weights, lists[0])
     clutters, scales, means = [], [], []
-    for label in tqdm(range(len(photos.categories)), "Measuring photos", delay=3, mininterval=1):
+    for paths, trials in zip(tqdm(photos, "Measuring photos", delay=3), lists, strict=True):
         images, shares = [], []
-        for path in paths[label]:
-            try:
-                image = read_image(path)
-            except VizattnError:
-                if skip_unreadable:
-                    continue
-                raise
+        for row, path in enumerate(paths):
+            image = trials.image(row)
             if found := boxes.get(path.stem.lower()):
                 shares.append(object_scale(found, *image.size))
             images.append(image.resize((SIZE, SIZE), Image.Resampling.BICUBIC))
-            if len(images) == most:
-                break
-        clutters.append(np.mean(list(map(clutter, images))))
+        clutters.append(np.mean([clutter(image) for image in images]))
         scales.append(np.mean(shares) if shares else np.nan)
-        means.append(early_features(backbone, images).mean(0))
+        means.append(features(images).mean(0))
     vectors = torch.stack(means)
     perceptual = (vectors @ vectors.T).numpy()
     return {"clutter": np.array(clutters), "scale": np.array(scales), "perceptual": perceptual}

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vizattn_core import CategorySet, NotApplicableError
 from vizattn_core.data.wordnet import ancestors, concepts
-from vizattn_core.errors import NotApplicableError
-from vizattn_core.sets.measures import CategorySet, in_wordnet
 
 MIN_MEMBERS = 3
 
@@ -23,14 +22,14 @@ def subtrees(ids: Sequence[str], limit: int) -> list[Subtree]:
     Of concepts with the same members, the most specific stands for all. WordNet gives some
     concepts two parents, so two branches may share a category.
     """
-    if not in_wordnet(ids):
+    if not set(ids) <= set(concepts()):
         raise NotApplicableError("It needs WordNet, and these categories are not ImageNet's.")
-    below = defaultdict(set)
+    below = defaultdict(list)
     for index, id in enumerate(ids):
         for concept in ancestors(id):
-            below[concept].add(index)
+            below[concept].append(index)
     by_depth = sorted(below, key=lambda concept: (len(ancestors(concept)), concept))
-    named = {frozenset(below[c]): c for c in by_depth if len(below[c]) >= MIN_MEMBERS}
+    named = {tuple(below[c]): c for c in by_depth if len(below[c]) >= MIN_MEMBERS}
     if not named:
         raise NotApplicableError(
             f"It needs at least {MIN_MEMBERS} categories; there are {len(ids)}."
@@ -42,6 +41,6 @@ def subtrees(ids: Sequence[str], limit: int) -> list[Subtree]:
         names = concepts()[concept].lemmas  # two concepts may share their first
         name = next((name for name in names if name not in taken), f"{names[0]} ({concept})")
         taken.add(name)
-        chosen = CategorySet.of(name, "hierarchy", below[concept])
+        chosen = CategorySet(name, "hierarchy", 0, tuple(below[concept]))
         found.append(Subtree(concept, above[-1] if above else "", chosen))
     return found

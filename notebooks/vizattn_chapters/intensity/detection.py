@@ -2,69 +2,72 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from vizattn_core.analysis.scores import Scores
-from vizattn_core.sets.measures import set_accuracies
+from vizattn_core import CategorySet, NotApplicableError, Study, measures
 
-MEASURES = ("hits", "accuracy_in")  # on which attention is set against its rivals
-
-
-class Detection(NamedTuple):
-    hits: float  # the share of in-set images that are answered with any category of the set
-    false_alarms: float  # the share of out-of-set images that are so answered
-    d_prime: float
-    criterion: float  # below 0 leans toward the set
-    accuracy_in: float
-    accuracy_out: float
+SETS = 6
 
 
-def detect(predictions: np.ndarray, labels: np.ndarray, members: Sequence[int]) -> Detection:
+def some_sets(study: Study) -> list[CategorySet]:
+    """The user's own sets; or the semantic ones, made up to six with similarity sets."""
+    sets = study.semantic_sets() if study.settings.sets or study.categories.in_wordnet else []
+    if not study.settings.sets and len(sets) < SETS:
+        distinct = {one.members: one for one in study.similarity_sets()}
+        sets = [*sets, *distinct.values()][:SETS]
+    sets = [one for one in sets if len(one.members) < len(study.categories)]
+    if not sets:
+        raise NotApplicableError("Every set holds all the categories, so nothing lies outside it.")
+    return sets
+
+
+def detect(answers: np.ndarray, labels: np.ndarray, members: Sequence[int]) -> dict[str, float]:
     """The measures of signal detection, where a yes is any answer within the set."""
-    inside, yes = np.isin(labels, members), np.isin(predictions, members)
-    hits, alarms = yes[inside], yes[~inside]
-    z_hits, z_alarms = _probit(hits), _probit(alarms)
-    rates = (hits.mean(), alarms.mean(), z_hits - z_alarms, -(z_hits + z_alarms) / 2)
-    return Detection(*map(float, (*rates, *set_accuracies(predictions, labels, members))))
+    inside = np.isin(labels, members)
+    yes = np.isin(answers, members)
+    correct = answers == labels
+    z_hits, z_alarms = _probit(yes[inside]), _probit(yes[~inside])
+    return {
+        "hits": yes[inside].mean(),
+        "false_alarms": yes[~inside].mean(),
+        "d_prime": z_hits - z_alarms,
+        "criterion": -(z_hits + z_alarms) / 2,
+        "accuracy_in": correct[inside].mean(),
+        "accuracy_out": correct[~inside].mean(),
+    }
 
 
-def _probit(answers: np.ndarray) -> float:
+def _probit(yes: np.ndarray) -> float:
     """A rate of 0 or 1 is moved inward by half an image."""
-    return special.ndtri(np.clip(answers.sum(), 0.5, len(answers) - 0.5) / len(answers))
+    return special.ndtri(np.clip(yes.sum(), 0.5, len(yes) - 0.5) / len(yes))
 
 
-class Shift:
-    """The answers of a network when one constant is added to the logits of a set's categories.
+def scored(arms: list[dict], labels: np.ndarray, resamples: int, seed: int) -> measures.Scores:
+    """A row for each arm, with everyone's hits and in-set accuracy ready for resampling.
 
-    This moves the criterion and nothing else, so it is what attention has to beat.
+    An arm has its set's `members`, and `answers` under the prefix that their columns get. Its
+    other entries become columns as they are.
     """
-
-    def __init__(self, logits: np.ndarray, labels: np.ndarray, members: Sequence[int]) -> None:
-        chosen = np.isin(np.arange(logits.shape[1]), members)
-        within, without = np.where(chosen, logits, -np.inf), np.where(chosen, -np.inf, logits)
-        self._within, self._without = within.argmax(1), without.argmax(1)
-        self._needed = without.max(1).astype(float) - within.max(1)  # the shift that tips an image
-        alarms = np.sort(self._needed[~np.isin(labels, members)])
-        # Midway between one false alarm and the next, so as to favour neither side.
-        self._shifts = np.hstack([alarms[0], (alarms[:-1] + alarms[1:]) / 2, np.inf])
-
-    def for_false_alarms(self, rate: float) -> float:
-        """The shift that gives this rate of false alarms."""
-        return float(self._shifts[round(rate * (len(self._shifts) - 1))])
-
-    def predictions(self, shift: float) -> np.ndarray:
-        return np.where(self._needed < shift, self._within, self._without)
+    table = pd.DataFrame(arms)
+    members, answers = list(table.pop("members")), pd.DataFrame(list(table.pop("answers")))
+    scores = measures.Scores(table, labels, members, resamples, seed)
+    for prefix in answers:
+        pairs = list(zip(answers[prefix], members, strict=True))
+        found = pd.DataFrame(detect(said, labels, chosen) for said, chosen in pairs)
+        scores.table[prefix + found.columns] = found
+        scores.add(f"{prefix}hits", [np.isin(said, chosen) for said, chosen in pairs])
+        scores.add(f"{prefix}accuracy_in", np.stack(answers[prefix]) == labels)
+    return scores
 
 
-def advantage(scores: Scores, rivals: Sequence[str]) -> pd.DataFrame:
-    """By `step`: the mean lead in each measure over each rival, whose columns bear its name."""
-    rows, steps = [], scores.table.groupby("step")
-    for rival, (step, table), measure in product(rivals, steps, MEASURES):
-        lead = scores.mean(f"{measure} - {rival}_{measure}", table)
-        rows.append((rival, step, table.intensity.iloc[0] if step else np.nan, measure, *lead))
-    columns = ["rival", "step", "intensity", "measure", "estimate", "low", "high"]
-    return pd.DataFrame(rows, columns=columns)
+def advantage(scores: measures.Scores, rivals: Sequence[str]) -> pd.DataFrame:
+    """At each `step`, attention's mean lead over each rival, in hits and in in-set accuracy."""
+    leads = {}
+    steps = scores.table.groupby("step")
+    for rival, (step, rows), measure in product(rivals, steps, ["hits", "accuracy_in"]):
+        intensity = rows.intensity.iloc[0] if step else np.nan  # at step 0, each set has its own
+        leads[rival, step, intensity, measure] = scores.mean(f"{measure} - {rival}_{measure}", rows)
+    return measures.tabulate(leads, "rival", "step", "intensity", "measure")

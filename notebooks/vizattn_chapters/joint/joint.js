@@ -1,4 +1,4 @@
-// Three sliders, and the gain that analysis/prediction.py's model predicts for such a set.
+// Three sliders, and the gain that prediction.py's model predicts for such a set.
 
 function render(root, { sliders, sets, hover, model }, ui) {
   const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);

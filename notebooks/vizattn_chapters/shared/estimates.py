@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from vizattn_chapters.joint.prediction import STEPS
 from vizattn_core.analysis.resampling import Estimate
 from vizattn_core.analysis.scores import Fit, Leads
 from vizattn_core.report import prose, verdicts
@@ -20,6 +19,7 @@ OUTCOMES = {
     "restriction_share": "the share of errors that the restriction removes",
     "share_lead": "attention's share less the restriction's",
 }
+STEPS = {"difficulty": 0.1, "size": 1, "similarity": 0.1}
 NAMES = {"scale": "object scale"}
 NAMED = 3  # of a list of any length
 

@@ -1,84 +1,73 @@
 """The similarity experiment, redone on another measure of how alike categories are.
 
-`x` is the column that holds each set's value of that measure, such as "semantic_similarity".
+`other` is the study's categories with other vectors as their representations, so its `similarity`
+is that measure. `x` names the measure's column, such as "semantic_similarity".
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_chapters.shared import estimates, figures, statements
-from vizattn_chapters.shared.agreement import Agreement
-from vizattn_core.analysis.scores import Fit, frame
-from vizattn_core.report import prose, style
-from vizattn_core.report.plots import AXES, add_points
+from vizattn_chapters.shared import figures
+from vizattn_core import Categories, Study, measures
+from vizattn_core.report import prose, style, verdicts
+from vizattn_core.sets.samplers import similarity_sets
 
 PAIRS_SHOWN = 1500
 BESIDE = "beside the thesis's measure"
 
 
-def pairs(found: Agreement, x: str) -> go.Figure:
-    """A sample of pairs of categories, by both measures."""
-    shown = found.pairs.sample(min(PAIRS_SHOWN, len(found.pairs)), random_state=0).round(4)
-    hover = map(style.label, shown["first"] + " and " + shown.second)
-    figure = style.figure(
-        f"{AXES['similarity']} (the thesis's)", figures.title(x), "Pairs of categories"
-    )
-    add_points(figure, shown.similarity, shown.other, hover, "similarity")
+def experiment(
+    study: Study, other: Categories, family: str, x: str, resamples: int
+) -> measures.Scores:
+    """Draw Algorithm 3's sets by the other measure, train a network on each, and score them."""
+    drawn, notes = similarity_sets(other, study.settings)
+    prose.warn(*notes)
+    sets = [replace(one, name=one.name.replace(one.family, family)) for one in drawn]
+    scores = measures.scores(study, study.train(sets), resamples)
+    scores.define(left="attn_masked_in - masked_in")
+    scores.table[x] = [other.mean_similarity(one.members) for one in sets]
+    return scores
+
+
+def pairs(categories: Categories, other: Categories, x: str) -> go.Figure:
+    """A sample of the pairs of categories by both measures, under the correlation over all."""
+    names = np.array(categories.names, dtype=object)
+    first, second = np.triu_indices(len(names), 1)
+    table = pd.DataFrame({"names": names[first] + " and " + names[second]})
+    table["thesis"] = categories.similarity[first, second]
+    table["other"] = other.similarity[first, second]
+    title = f"Pairs of categories (ρ = {prose.number(table.thesis.corr(table.other, 'spearman'))})"
+    figure = style.figure("Visual similarity (the thesis's)", figures.title(x), title)
+    shown = table.sample(min(PAIRS_SHOWN, len(table)), random_state=0).round(4)
+    hover = map(style.label, shown.names)
+    figures.add_points(figure, shown.thesis, shown.other, hover, "similarity")
     return figure.update_traces(marker={"size": 4, "opacity": 0.45, "symbol": "circle"})
 
 
-def neighbours(found: Agreement, x: str) -> pd.DataFrame:
+def neighbours(categories: Categories, other: Categories) -> pd.DataFrame:
     """Each category's nearest other, by both measures."""
-    names = {"similarity": "the thesis's measure", "other": estimates.name(x)}
-    return found.neighbours.rename(columns={k: f"nearest, by {v}" for k, v in names.items()})
+    names = np.array(categories.names, dtype=object)
+    table = pd.DataFrame({"category": names})
+    for measure, one in {"the thesis's measure": categories, "this one": other}.items():
+        to_others = np.where(np.eye(len(names)), -np.inf, one.similarity)
+        table[f"nearest, by {measure}"] = names[to_others.argmax(1)]
+    return table
 
 
-def agreement(found: Agreement, x: str) -> str:
-    """How far the two measures of similarity agree, in words."""
-    nearest = found.neighbours
-    same, hubs = nearest.similarity == nearest.other, nearest.other.value_counts()
-    return (
-        f"Over all {len(found.pairs):,} pairs of categories, the two measures have a rank"
-        f" correlation of {prose.number(found.rho)}, and they name the same nearest neighbour"
-        f" for {prose.percent(same.mean())} of the categories. By {estimates.name(x)}, the"
-        f" commonest nearest neighbour is {prose.plain(hubs.index[0])}"
-        f" ({prose.count(int(hubs.iloc[0]), 'time')})."
-    )
+def show_slopes(fits: Mapping[str, measures.Fit], x: str) -> pd.DataFrame:
+    """Show each fit's slope on `x`, and that on the thesis's measure in the fit named `BESIDE`.
 
-
-def _spreads(fit: Fit, x: str) -> pd.Series:
-    """Measures have their own scales, so a step is one standard deviation among these sets."""
-    return fit.rows[[x, "similarity"]].std(ddof=0)
-
-
-def slope_table(fits: Mapping[str, Fit], x: str) -> pd.DataFrame:
-    """The slope of each fit on `x`, and that on the thesis's measure in the fit named `BESIDE`."""
-    asked = {label: (fit, x) for label, fit in fits.items()}
-    asked["the thesis's measure beside it"] = fits[BESIDE], "similarity"
-    found = {
-        label: estimates.slope(fit, column, _spreads(fit, x)).estimate
-        for label, (fit, column) in asked.items()
+    The measures have scales of their own, so a step is one standard deviation among the sets.
+    """
+    asked = [(name, fit, x) for name, fit in fits.items()]
+    asked.append(("the thesis's measure beside it", fits[BESIDE], "similarity"))
+    slopes = {
+        name: fit.slope(column).scaled(fit.rows[column].std(ddof=0)) for name, fit, column in asked
     }
-    return frame(found, "slope")
-
-
-def experiment(fits: Mapping[str, Fit], x: str) -> list[str]:
-    """The paragraphs on the similarity experiment, redone with the measure `x`."""
-    beside = fits[BESIDE]
-    lines = [estimates.sentence(fit, x, _spreads(fit, x)) for fit in fits.values()]
-    return [
-        f"There are {len(beside.rows)} sets, whose difficulty runs"
-        f" {statements.span(beside.rows.difficulty)}. Plain *similarity* is the thesis's measure,"
-        " and a standard deviation is that among these sets.",
-        "\n".join(f"- {line}" for line in lines),
-        f"Turned round: {estimates.sentence(beside, 'similarity', _spreads(beside, x))}",
-    ]
-
-
-def finding(fits: Mapping[str, Fit], x: str) -> str:
-    """From the fit named `BESIDE`, which holds the other properties fixed."""
-    fit = fits[BESIDE]
-    found = estimates.trends([estimates.slope(fit, x, _spreads(fit, x))])
-    return estimates.capital(f"{estimates.held_fixed(fit, x)}{estimates.outcome(fit)} {found}.")
+    caption = "Each formula's slope, for one standard deviation among these sets."
+    prose.table(verdicts.table(slopes), f"{x}_slopes", caption, digits=1)
+    return measures.tabulate(slopes, "slope")

@@ -8,7 +8,6 @@ from pydantic import Field
 from vizattn_core import Settings
 
 MOST_SETS = 5_000
-Intensity = Annotated[float, Field(gt=0, le=1)]
 
 
 class ResamplingSettings(Settings):
@@ -21,24 +20,6 @@ class SlopesSettings(ResamplingSettings):
     """The parameters of the chapter `slopes`."""
 
     seeds: Annotated[int, Field(ge=1, le=20)] = 3  # counted on from `seed`
-
-
-class IntensitySettings(ResamplingSettings):
-    """The parameters of the chapter `intensity`."""
-
-    intensities: Annotated[tuple[Intensity, ...], Field(min_length=1)] = (0.2, 0.5, 0.8, 0.95, 1)
-
-
-class JointSettings(ResamplingSettings):
-    """The parameters of the chapter `joint`."""
-
-    joint_sets: Annotated[int, Field(ge=40, le=MOST_SETS)] = 240  # in both halves together
-
-
-class HierarchySettings(ResamplingSettings):
-    """The parameters of the chapter `hierarchy`."""
-
-    concepts: Annotated[int, Field(ge=1, le=MOST_SETS)] = 100  # at most, largest first
 
 
 class GeneralisationSettings(Settings):
