@@ -1,12 +1,14 @@
-"""Imports point one way, as docs/architecture.md draws them."""
+"""Imports point one way, and the book uses only what the library's reference lists."""
 
 import ast
+import json
 import re
 import subprocess
 import sys
 from collections import namedtuple
 from graphlib import TopologicalSorter
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -14,9 +16,15 @@ import vizattn_core
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "vizattn_core"
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+BOOK = [*NOTEBOOKS, *sorted(ROOT.glob("notebooks/vizattn_chapters/**/*.py"))]
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 ORDER = [
-    *("engine", "settings", "data", "trials", "observer", "sets", "analysis", "study"),
-    *("experiments", "boosted", "report", "playground", "cli", "compat"),
+    *("engine", "settings", "data", "trials", "observer", "sets", "measures", "study"),
+    *("experiments", "report", "cli"),
 ]
 UNKNOWN_TO = {
     "engine": {"plotly", "storage", "pydantic"},
@@ -25,14 +33,19 @@ UNKNOWN_TO = {
     "trials": {"torch", "plotly"},
     "observer": {"plotly"},
     "sets": {"torch", "plotly", "pandas"},
-    "analysis": {"torch", "plotly"},
+    "measures": {"torch", "plotly"},
     "study": {"plotly"},
     "experiments": {"plotly"},
-    "boosted": {"sets", "study", "experiments", "plotly"},
     "report": {"torch"},
-    "playground": {"torch"},
     "cli": set(),
 }
+
+
+def parsed(path):
+    if path.suffix == ".py":
+        return ast.parse(path.read_bytes())
+    cells = (cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code")
+    return ast.parse("\n".join("".join(cell["source"]) for cell in cells))
 
 
 def nodes(room):
@@ -43,7 +56,7 @@ def nodes(room):
 
 def imported(path, for_types=True):
     """Every dotted name that a file imports, inside functions too."""
-    tree = ast.parse(path.read_bytes())
+    tree = parsed(path)
     if not for_types:
         tree.body = [n for n in tree.body if "TYPE_CHECKING:" not in ast.unparse(n)[:20]]
     for node in ast.walk(tree):
@@ -57,18 +70,14 @@ def rooms(path):
 
 
 def test_no_module_imports_itself_by_any_route():
-    paths = {
-        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-        for path in PACKAGE.rglob("*.py")
-    }
     graph = {
         module: {
-            name if name in paths else name.rpartition(".")[0] for name in imported(path, False)
+            name if name in MODULES else name.rpartition(".")[0] for name in imported(path, False)
         }
-        for module, path in paths.items()
+        for module, path in MODULES.items()
         if module != "vizattn_core"  # it names the public API, and imports it on demand
     }
-    assert "vizattn_core.study.source" in graph["vizattn_core.study.setup"]
+    assert "vizattn_core.cli.plan" in graph["vizattn_core.cli.run"]
     TopologicalSorter(graph).prepare()  # raises, naming the circle
 
 
@@ -79,16 +88,77 @@ def test_a_room_imports_only_what_comes_before_it(room):
     assert found and not {name: wrong for name, wrong in found.items() if wrong}
 
 
-def test_experiments_use_only_public_names(documented):
-    used = {name for path in (PACKAGE / "experiments").rglob("*.py") for name in imported(path)}
-    ours = {name for name in used if re.match(r"vizattn_core\.(?!experiments)", name)}
-    assert "vizattn_core.Observer" in ours and not ours - documented("api.md")
-    for node in (one for one in nodes("experiments") if isinstance(one, ast.Attribute)):
+def core_names(path):
+    """Each name that a file takes from the core. For a module, those that it takes from that."""
+    tree, names, modules = parsed(path), set(), {}
+    for node in (one for one in ast.walk(tree) if isinstance(one, ast.Import | ast.ImportFrom)):
+        for alias in node.names:
+            name = f"{getattr(node, 'module', '')}.{alias.name}".strip(".")
+            if not name.startswith("vizattn_core"):
+                continue
+            if name in MODULES:
+                modules[alias.asname or alias.name] = name
+            else:
+                names.add(name)
+    for node in (one for one in ast.walk(tree) if isinstance(one, ast.Attribute)):
+        if module := modules.get(ast.unparse(node.value)):
+            names.add(f"{module}.{node.attr}")
+    return names
+
+
+def hidden_attributes(path, known):
+    """Private attributes of others' objects, and a study's that the reference leaves out."""
+    for node in (one for one in ast.walk(parsed(path)) if isinstance(one, ast.Attribute)):
         owner = ast.unparse(node.value).rpartition(".")[2]
-        is_private = node.attr.startswith("_") and not hasattr(namedtuple("Any", ""), node.attr)
-        assert owner == "self" or not is_private, ast.unparse(node)
-        if owner == "study":
-            assert f"vizattn_core.Study.{node.attr}" in documented("api.md"), node.attr
+        is_private = re.fullmatch(r"_[^_].*", node.attr) and node.attr not in dir(
+            namedtuple("A", "")
+        )
+        is_unlisted = owner == "study" and f"vizattn_core.Study.{node.attr}" not in known
+        if (is_private and owner not in ("self", "cls")) or is_unlisted:
+            yield ast.unparse(node)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*BOOK, *PACKAGE.glob("experiments/*.py"), *PACKAGE.glob("cli/blank/notebooks/*.ipynb")],
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_the_librarys_customers_use_only_its_reference(path, documented):
+    known = documented("api.md")
+    assert not [*sorted(core_names(path) - known), *hidden_attributes(path, known)]
+
+
+def test_that_check_sees_each_way_in(tmp_path):
+    path = tmp_path / "chapter.py"
+    path.write_text(
+        "from vizattn_core import Study, limits\nimport vizattn_core.storage as kept\n"
+        "limits.SETS, kept.locked, study.source, observer._learned, row._asdict(), self._own"
+    )
+    names = {"vizattn_core.Study", "vizattn_core.limits.SETS", "vizattn_core.storage.locked"}
+    assert core_names(path) == names
+    assert set(hidden_attributes(path, set())) == {"study.source", "observer._learned"}
+
+
+def test_the_reference_stays_one_page(documented):
+    """An entry is a class, a function, a constant, or a module with the members that it lists."""
+    text = (ROOT / "book/api.md").read_text("utf-8")
+    assert len(re.findall(r"^\.\. (?:auto|py:)", text, re.MULTILINE)) <= 60
+    promised = json.loads((ROOT / "tests/released/v1_2/promised.json").read_bytes())["names"]
+    added = documented("api.md") - {f"vizattn_core.{name}" for name in promised}
+    added.remove("vizattn_core.Study.settings")  # only an instance has it
+    assert all(resolve_name(name) is not None for name in added)
+    importable = {name for name in added if name.rpartition(".")[0] in MODULES}
+    assert len(importable - MODULES.keys()) <= 40
+
+
+def test_the_core_knows_nothing_of_the_books_chapters():
+    families_and_models = {"semantic", "difficulty", "size", "similarity", "vgg16"}
+    names = {path.stem for path in NOTEBOOKS} - families_and_models
+    for path in PACKAGE.rglob("*.py"):
+        assert not [name for name in imported(path) if name.startswith("vizattn_chapters")], path
+        texts = {n.value for n in ast.walk(parsed(path)) if isinstance(n, ast.Constant)}
+        assert not texts & names, path
+        assert not re.search(r"vizattn_chapters\.\w", path.read_text("utf-8")), path
 
 
 def test_the_reference_has_every_top_level_name(documented):
@@ -114,8 +184,11 @@ def test_reports_fit_and_train_nothing(room):
     assert not calls & fitting
 
 
-def test_reading_stored_work_needs_no_torch():
-    modules = "study", "cli.run", "experiments.competition.composed", "experiments.vgg16"
-    names = ", ".join(f"vizattn_core.{module}" for module in modules)
-    code = f"import sys, {names}; sys.exit('torch' in sys.modules)"
+def test_the_check_for_unchanged_chapters_needs_no_torch():
+    code = (
+        "import sys; from vizattn_core.cli import book, check, main, plan, run;"
+        "made = plan.make_plan(book.find_book(), plan.collect([]));"
+        "list(check.quick_checks(made, run.Source(made.settings)));"
+        "sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

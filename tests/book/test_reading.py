@@ -43,18 +43,6 @@ def test_a_term_leads_to_its_definition(visit):
     assert page.locator(":target").inner_text().startswith("read-out")
 
 
-def test_the_reference_has_every_name_that_a_notebook_imports(documented):
-    known = documented("api.md") | documented("helpers.md")
-    for path in Path(__file__).parents[2].glob("notebooks/*.ipynb"):
-        code = "\n".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code")
-        for module, names in re.findall(r"from (vizattn\S+) import (\([^)]*\)|.*)", code):
-            for name, alias in re.findall(r"(\w+)(?: as (\w+))?", names):
-                used = set(re.findall(rf"(?<![\w.]){alias or name}\.(\w+)", code))
-                members = {f"{module}.{name}.{one}" for one in used}
-                is_listed = {f"{module}.{name}", f"vizattn_core.{name}"} & known
-                assert is_listed or (members and members <= known), (path.stem, name)
-
-
 def test_a_printed_page_has_each_figure_whole(visit, browser):
     if browser.browser_type.name == "firefox":
         pytest.skip("Playwright cannot make Firefox pretend to print.")

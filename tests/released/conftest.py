@@ -2,10 +2,8 @@
 
 Release 1.0.0's files lie in this folder, and 1.1.0's in v1_1/.
 
-copy/       `vizattn init`'s book
 cache/      its cache after the calls in test_cache.py or program.py, on the drawings below
 run/        `vizattn run --only NAME --no-build`, from an install in /old/env
-names.json  each name that its notebooks import or its docs recommend, with its signature
 """
 
 import hashlib

@@ -1,110 +1,76 @@
-"""Programs, notebooks and run folders of every release keep working."""
+"""What release 1.2.0 promised still stands. v1_2/promised.json was made with that release."""
 
 import inspect
 import json
 import os
-import pkgutil
-import runpy
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 import pytest
 
-from vizattn_core.settings.notebooks import declared_parameters
+from vizattn_core import Settings, load_settings
+from vizattn_core.cli.main import vizattn
+from vizattn_core.settings.notebooks import declared_parameters, needs_of
 
-HERE = Path(__file__).parent
-FOLDERS = {"1.0.0": ".", "1.1.0": "v1_1"}
-RELEASES = {
-    version: json.loads((HERE / folder / "names.json").read_bytes())
-    for version, folder in FOLDERS.items()
-}
-each_release = pytest.mark.parametrize("version", RELEASES)
+ROOT = Path(__file__).parents[2]
+PROMISED = json.loads((ROOT / "tests/released/v1_2/promised.json").read_bytes())
 
 
-def vizattn(*words, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "VIZATTN_RUN"}
-    command = [sys.executable, "-m", "vizattn_core", *words]
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+def signature_of(text):
+    """In the fixture, `...` stands for a default that is no number or word."""
+    return inspect.signature(eval(f"lambda {text[1:-1]}: None"))
 
 
-@each_release
-def test_every_name_stands_and_takes_the_same_arguments(version):
-    for name, arguments in RELEASES[version]["names"].items():
-        found = pkgutil.resolve_name(name)
-        if arguments is not None:
-            signature = inspect.signature(found)
-            assert list(signature.parameters)[: len(arguments)] == arguments, name
-            added = list(signature.parameters.values())[len(arguments) :]
-            assert all(p.default is not p.empty or p.kind is p.VAR_KEYWORD for p in added), name
+@pytest.mark.parametrize("name", PROMISED["names"])
+def test_a_name_stands_and_takes_the_same_arguments(name, documented):
+    found = resolve_name(f"vizattn_core.{name}")
+    assert f"vizattn_core.{name}" in documented("api.md")
+    if not PROMISED["names"][name]:
+        return
+    then, now = (
+        signature_of(PROMISED["names"][name]).parameters,
+        inspect.signature(found).parameters,
+    )
+    positional = [key for key, one in then.items() if one.kind < one.KEYWORD_ONLY]
+    assert list(now)[: len(positional)] == positional
+    for key, old in then.items():
+        assert now[key].kind == old.kind, key
+        if old.default is not old.empty:
+            assert now[key].default is not old.empty and old.default in (..., now[key].default), key
+    for key in now.keys() - then.keys():
+        assert now[key].default is not now[key].empty or now[key].kind is now[key].VAR_KEYWORD, key
 
 
-@each_release
-def test_every_command_keeps_its_flags(version):
-    commands = pkgutil.resolve_name("vizattn_core.cli.main.vizattn").commands
-    for name, flags in RELEASES[version]["flags"].items():
-        assert set(flags) <= {flag for option in commands[name].params for flag in option.opts}
+def test_every_command_keeps_its_flags():
+    for name, flags in PROMISED["flags"].items():
+        now = {flag for option in vizattn.commands[name].params for flag in option.opts}
+        assert set(flags) <= now, name
 
 
-def test_every_setting_and_parameter_stands():
-    for model, fields in RELEASES["1.1.0"]["settings"].items():
-        assert set(fields) <= set(pkgutil.resolve_name(model).model_fields), model
-    for chapter, names in RELEASES["1.1.0"]["parameters"].items():
-        declared = declared_parameters(HERE.parents[1] / f"notebooks/{chapter}.ipynb")
-        assert set(names) <= set(declared), chapter
+def test_every_setting_keeps_its_default_and_every_profile_its_chapters():
+    assert PROMISED["settings"].items() <= Settings().model_dump(mode="json").items()
+    for name, chapters in PROMISED["profiles"].items():
+        assert set(chapters) <= set(load_settings(name).chapters), name
 
 
-@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-@pytest.mark.parametrize(
-    "words",
-    [
-        "analysis.published nowhere",
-        "data.wordnet nowhere",
-        "study.appearance nowhere",
-        "study.runs resnet18-channel nowhere",
-        "competition.recording nowhere",
-        "bench nowhere",
-    ],
-)
-def test_module_commands_still_read_their_arguments(words, monkeypatch, tmp_path):
-    module, *arguments = words.split()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [module, *arguments])
-    with pytest.raises((Exception, SystemExit), match="nowhere"):
-        runpy.run_module(f"vizattn_core.{module}", run_name="__main__")
-
-
-def test_the_label_vectors_command_still_loads_its_encoder(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    monkeypatch.delitem(sys.modules, "vizattn_chapters.hierarchy.label_vectors", raising=False)
-    with pytest.raises(ImportError, match="sentence_transformers"):
-        runpy.run_module("vizattn_chapters.hierarchy.label_vectors", run_name="__main__")
+@pytest.mark.parametrize("chapter", PROMISED["parameters"])
+def test_a_notebook_keeps_its_name_and_parameters(chapter):
+    notebook = ROOT / f"notebooks/{chapter}.ipynb"
+    model = resolve_name(needs_of(notebook).settings)
+    declared = {*declared_parameters(notebook), *(model.names() if model.own_names else ())}
+    assert set(PROMISED["parameters"][chapter]) <= declared
 
 
 @pytest.mark.book
-@each_release
-def test_a_users_copy_runs_and_builds_with_the_same_columns(released, version):
-    copy = released(f"{FOLDERS[version]}/copy")
-    vizattn("run", cwd=copy)
-    out = copy / "runs/sample"
-    for name, columns in RELEASES[version]["columns"].items():
-        assert set(columns) <= set(pd.read_csv(out / "results" / name)), name
-    for notebook in copy.glob("notebooks/*.ipynb"):
-        page = (out / f"html/notebooks/{notebook.stem}.html").read_text("utf-8")
-        assert "was not run for this book" not in page and "Mixed settings." not in page
-
-
-@pytest.mark.book
-@each_release
-def test_the_shipped_book_keeps_the_released_columns(version):
-    results = HERE.parents[1] / os.environ.get("VIZATTN_RUN", "runs/sample") / "results"
+@pytest.mark.parametrize("table", PROMISED["columns"])
+def test_a_result_table_keeps_its_columns(table):
+    results = ROOT / os.environ.get("VIZATTN_RUN", "runs/sample") / "results"
     if not results.is_dir():
         pytest.skip("There is no built book. Run make book, or set VIZATTN_RUN.")
-    for name, columns in RELEASES[version]["columns"].items():
-        assert set(columns) <= set(pd.read_csv(results / name)), name
+    assert set(PROMISED["columns"][table]) <= set(pd.read_csv(results / table, nrows=0))
 
 
 @pytest.mark.book
@@ -114,7 +80,10 @@ def test_a_released_run_takes_a_new_chapter_with_no_false_notice(
 ):
     out = released(folder)
     before = (out / f"results/{chapter}.csv").read_bytes()
-    vizattn("run", "--out", out, "--only", "semantic", cwd=tmp_path)
+    environment = {name: value for name, value in os.environ.items() if name != "VIZATTN_RUN"}
+    command = [sys.executable, "-m", "vizattn_core", "run", "--out", out, "--only", "semantic"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     page = (out / f"html/notebooks/{chapter}.html").read_text("utf-8")
     assert "was not run for this book" not in page and "Mixed settings." not in page
     assert (out / f"results/{chapter}.csv").read_bytes() == before

@@ -30,7 +30,11 @@ from vizattn_core.report.web import WEB, scripts, static_form, styles
 
 
 class Widget(anywidget.AnyWidget):
-    """`data` may hold NumPy arrays and Plotly figures; NaN becomes null."""
+    """Controls that work in JupyterLab and in the built book, from `.js` and `.css` files.
+
+    The scripts define ``render(root, data, ui)``, as the project's ``docs/book.md`` describes.
+    `data` may hold NumPy arrays and Plotly figures, and NaN becomes null.
+    """
 
     data = traitlets.Dict().tag(sync=True)
 

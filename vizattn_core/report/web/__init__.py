@@ -44,7 +44,7 @@ def static_form(name: str, data: Any, *files: Path) -> str:
 
 
 def figure_row(figures: list[dict[str, Any]]) -> str:
-    """Plotly figures, as JSON values, for `page.js` to draw side by side."""
+    """HTML that draws Plotly figures, given as JSON values, side by side on a book's page."""
     return f'<div class="va-figures va-columns">{_json_script(figures)}</div>'
 
 
