@@ -152,8 +152,9 @@ def test_the_reference_stays_one_page(documented):
 
 
 def test_the_core_knows_nothing_of_the_books_chapters():
-    families_and_models = {"semantic", "difficulty", "size", "similarity", "vgg16"}
-    names = {path.stem for path in NOTEBOOKS} - families_and_models
+    # These also name a family of sets, an argument of `Study.train` or a model.
+    other_meanings = {"semantic", "difficulty", "size", "similarity", "intensity", "vgg16"}
+    names = {path.stem for path in NOTEBOOKS} - other_meanings
     for path in PACKAGE.rglob("*.py"):
         assert not [name for name in imported(path) if name.startswith("vizattn_chapters")], path
         texts = {n.value for n in ast.walk(parsed(path)) if isinstance(n, ast.Constant)}
@@ -180,7 +181,7 @@ def test_reports_fit_and_train_nothing(room):
         "train",
         "resample",
     }
-    assert "print" in calls or "forest" in calls
+    assert "print" in calls or "display" in calls
     assert not calls & fitting
 
 

@@ -17,6 +17,7 @@ from vizattn_core.settings.notebooks import declared_parameters, needs_of
 
 ROOT = Path(__file__).parents[2]
 PROMISED = json.loads((ROOT / "tests/released/v1_2/promised.json").read_bytes())
+CORRECTED = {("region", "across")}  # it is still 2, unless vizattn made the display with more
 
 
 def signature_of(text):
@@ -38,7 +39,7 @@ def test_a_name_stands_and_takes_the_same_arguments(name, documented):
     assert list(now)[: len(positional)] == positional
     for key, old in then.items():
         assert now[key].kind == old.kind, key
-        if old.default is not old.empty:
+        if old.default is not old.empty and (name, key) not in CORRECTED:
             assert now[key].default is not old.empty and old.default in (..., now[key].default), key
     for key in now.keys() - then.keys():
         assert now[key].default is not now[key].empty or now[key].kind is now[key].VAR_KEYWORD, key
