@@ -1,5 +1,6 @@
 """Jobs on Dask. Workers must see the photos and the cache at the same paths."""
 
+import logging
 import os
 import sys
 import warnings
@@ -79,7 +80,7 @@ def _local_cluster(device: str) -> Any:
     from distributed import Nanny, Scheduler, SpecCluster
 
     # The system's cache of a bank's files may count toward a worker's memory, so there is no limit.
-    options = {"nthreads": 1, "memory_limit": 0, "host": "127.0.0.1"}
+    options = {"nthreads": 1, "memory_limit": 0, "host": "127.0.0.1", "silence_logs": logging.WARN}
     workers = {
         number: {"cls": Nanny, "options": options | {"env": environment}}
         for number, environment in enumerate(local_workers(device))
@@ -111,7 +112,8 @@ def results(
         sent = client.submit(bytes, packed)  # once, and not with every job
     futures = [client.submit(_run, sent, work, job, pure=False) for job in jobs]
     try:
-        yield from (future.result() for future in as_completed(futures))
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
     except KilledWorker as error:
         raise VizattnError(
             "A task killed several Dask workers in turn, as when memory runs out. See their logs; "

@@ -185,6 +185,7 @@ def _library(module: str) -> str:
     package = sys.modules.get(name)
     file = Path(getattr(package, "__file__", None) or "")
     installed = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib"))
-    if name == "__main__" or not any(map(file.is_relative_to, installed)):
+    # The book's own code is read as a user's is, whether it is installed or copied.
+    if name in ("__main__", "vizattn_chapters") or not any(map(file.is_relative_to, installed)):
         return ""
     return f"{name} {getattr(package, '__version__', None) or file_key(file)}"

@@ -282,6 +282,7 @@ class Observer:
         """A frozen module on the CPU: ``module(pixels, cue)`` gives what ``logits`` does.
 
         ``trials`` show it which cues to expect, and the first of them which kind of display.
+        ``module.front(pixels)`` gives h before attention.
         """
         prepared = self._prepared(trials, None)
         network = prepared.network(prepared.head, prepared.shapes)

@@ -4,8 +4,6 @@ import torch
 from PIL import ImageOps
 
 from vizattn_core import Attention, Study, load_settings
-from vizattn_core.analysis.competition import means
-from vizattn_core.competition.composed import Competition
 from vizattn_core.stimuli import Blend
 
 
@@ -40,5 +38,4 @@ def tables(photos):
         "mechanism": own.table([network]),
         "stimuli": plain.table(plain.train(sets, stimuli=upside_down)),
         "blend": plain.evaluate(plain.train(sets), Blend(0.6)),
-        "competition": means(Competition(plain, sets=2, items=[1, 4], redraws=2).run().answers),
     }
