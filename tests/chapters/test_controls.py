@@ -66,7 +66,7 @@ def test_a_rival_that_is_added_in_the_cells_reaches_the_tables_and_figures(
     assert lead == pytest.approx((table.shift_in - table.attn_in).mean())
     inside, outside = ({trace.name: trace.x[0] for trace in one.data} for one in found["ladders"])
     assert inside["shift"] == pytest.approx(100 * (table.shift_in - table.base_in).mean())
-    assert "shift, restricted" in inside and "shift" in outside
+    assert "restricted shift" in inside and "shift" in outside
 
 
 def test_restricting_is_the_thesiss_redistribution_of_probability(make_study):

@@ -28,10 +28,10 @@ Leads = Mapping[tuple[str, str], Estimate]
 
 
 def label(column: str) -> str:
-    """As "equal rival, restricted", for the column `equal_masked_in`."""
+    """As "restricted equal rival", for the column `equal_masked_in`."""
     name = column.rpartition("_")[0].removesuffix("_masked")
     text = NAMES.get(name, name.replace("_", " "))
-    return f"{text}, restricted" if column.endswith("masked_in") else text
+    return f"restricted {text}" if column.endswith("masked_in") else text
 
 
 def labelled(leads: Leads) -> dict[str, Estimate]:
@@ -39,8 +39,8 @@ def labelled(leads: Leads) -> dict[str, Estimate]:
     found = {}
     for (ahead, behind), lead in leads.items():
         text = f"{label(ahead)} − {label(behind)}"
-        if text.count(", restricted") == 2:
-            text = text.replace(", restricted", "") + ", both restricted"
+        if text.count("restricted ") == 2:
+            text = text.replace("restricted ", "") + ", both restricted"
         found[f"{text}, outside the set" if ahead.endswith("_out") else text] = lead
     return found
 
@@ -52,7 +52,7 @@ def show_leads(leads: Leads, name: str, caption: str) -> None:
 def ladder(changes: Leads, title: str) -> go.Figure:
     """A row for each control's change from the frozen model."""
     rows = {label(ahead): change for (ahead, _), change in changes.items()}
-    ours = dict.fromkeys(["attention", "attention, restricted"], "attention")
+    ours = dict.fromkeys(["attention", "restricted attention"], "attention")
     return figures.forest(rows, "Mean change (points)", ours, title, scale=100)
 
 
