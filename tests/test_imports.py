@@ -114,7 +114,7 @@ def hidden_attributes(path, known):
             namedtuple("A", "")
         )
         is_unlisted = owner == "study" and f"vizattn_core.Study.{node.attr}" not in known
-        if (is_private and owner not in ("self", "cls")) or is_unlisted:
+        if (is_private and owner not in ("self", "cls", "super()")) or is_unlisted:
             yield ast.unparse(node)
 
 

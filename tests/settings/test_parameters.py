@@ -7,7 +7,8 @@ import pytest
 from papermill.translators import translate_parameters
 
 from vizattn_chapters.captioner.settings import SweepSettings
-from vizattn_chapters.shared.settings import GeneralisationSettings, SlopesSettings
+from vizattn_chapters.generalisation.settings import GeneralisationSettings
+from vizattn_chapters.slopes.settings import SlopesSettings
 from vizattn_core import Settings, VizattnError, load_settings
 from vizattn_core.chapter import Chapter
 from vizattn_core.cli.plan import collect, make_plan

@@ -5,5 +5,3 @@ from vizattn_core.settings.schema import Settings
 from vizattn_core.settings.strict import Parameters
 
 __all__ = ["Parameters", "Settings", "load_settings", "profile_names"]
-
-StrictModel = Parameters
