@@ -7,7 +7,7 @@ from pybtex.database import parse_string
 from vizattn_chapters.competition.figures import lines
 from vizattn_chapters.shared.figures import forest
 from vizattn_core import Observer, Trials, VizattnError, load_settings, methods
-from vizattn_core.analysis.resampling import Estimate
+from vizattn_core.measures import Estimate
 from vizattn_core.report import style
 from vizattn_core.report.paper import for_print, table_behind
 

@@ -13,12 +13,6 @@ DATA_SETS: dict[str, tuple[str, str | None]] = {
         "http://cs231n.stanford.edu/tiny-imagenet-200.zip",
         "md5:90528d7ca1a48142e341f4ef8d21d0de",
     ),
-    # The commit fixes the content. GitHub does not promise that an archive's bytes stay the same.
-    "texture-vs-shape": (
-        "https://github.com/rgeirhos/texture-vs-shape/archive/"
-        "ccd0c01d42c0a8a834e90ec141e7f24fa915dc23.zip",
-        None,
-    ),
 }
 
 
@@ -26,11 +20,16 @@ def download_folder(name: str) -> Path:
     return cache_dir() / "download" / name
 
 
-def download(name: str) -> Path:
-    """The data set's folder, which exists only once it is whole."""
+def download(name: str, url: str | None = None, checksum: str | None = None) -> Path:
+    """Fetch and unpack the archive at ``url`` once, and give its folder in the cache.
+
+    The folder is called ``name``, and exists only once it is whole. ``checksum`` is the archive's,
+    such as ``"sha256:..."``. The name ``tiny-imagenet`` needs neither.
+    """
     import pooch
 
-    url, checksum = DATA_SETS[name]
+    if url is None:
+        url, checksum = DATA_SETS[name]
     folder = download_folder(name)
     with locked(folder):
         if not folder.exists():

@@ -1,4 +1,4 @@
-"""The figures and sentences of the chapter `capacity`.
+"""The figures of the chapter `capacity`, and its answer.
 
 `scores` has a row for each set, `items` and `noise`, and a column for each cue and for `benefit`.
 """
@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.analysis.scores import Scores
+from vizattn_core.measures import Estimate, Scores
 from vizattn_core.report import prose, style, verdicts
 from vizattn_core.report.widget import Widget
 
@@ -20,10 +19,6 @@ CUES = {
     "invalid": {"name": "invalid cue", "color": style.COLORS["out-of-set"]},
     "none": {"name": "no attention", "color": style.COLORS["baseline"]},
 }
-HELPS = tuple(
-    f"a valid cue {verb} a neutral one" for verb in ("beats", "loses to", "cannot be told from")
-)
-NOISE = "Noise between attention and the decision"
 
 
 def sketch() -> list[go.Figure]:
@@ -51,10 +46,10 @@ def sketch() -> list[go.Figure]:
     return found
 
 
-def key_figure(rows: pd.DataFrame, height: int = 300) -> go.Figure:
+def key_figure(rows: pd.DataFrame) -> go.Figure:
     """Accuracy with a valid cue and a neutral one, for the `rows` of one number of items."""
     means = rows.groupby("noise")[["valid", "neutral"]].mean()
-    figure = style.figure("Noise on the way to the decision", "Right answers", height=height)
+    figure = style.figure("Noise on the way to the decision", "Right answers", height=260)
     for cue, name in {"neutral": "not told", "valid": "told what to look for"}.items():
         figure.add_scatter(
             x=list(means.index),
@@ -72,32 +67,22 @@ def key_figure(rows: pd.DataFrame, height: int = 300) -> go.Figure:
     return figure.update_yaxes(tickformat=".0%", nticks=5)
 
 
-def benefits(scores: Scores) -> dict[str, dict[str, Estimate]]:
-    """For each number of items, the benefit at each noise."""
-    return {
-        prose.count(items, "item"): {
-            f"{noise:g}": scores.mean("benefit", one) for noise, one in rows.groupby("noise")
-        }
-        for items, rows in scores.table.groupby("items")
-    }
-
-
 def benefit_figure(scores: Scores) -> go.Figure:
     """The benefit against the noise, with a line for each number of items."""
-    figure, found = (
-        style.figure(f"{NOISE} (σ)", "Benefit (points)", showlegend=True),
-        benefits(scores),
-    )
-    levels = np.unique(scores.table.noise)
-    for number, (name, by_noise) in enumerate(found.items()):
-        rows, nudge = 100 * pd.DataFrame(by_noise.values()), 0.015 * np.ptp(levels)
+    x = "Noise between attention and the decision (σ)"
+    figure = style.figure(x, "Benefit (points)", showlegend=True)
+    levels, by_items = np.unique(scores.table.noise), scores.table.groupby("items")
+    for number, (items, rows) in enumerate(by_items):
+        found = [scores.mean("benefit", one) for _, one in rows.groupby("noise")]
+        points = 100 * pd.DataFrame(found)
+        nudge = 0.015 * np.ptp(levels) * (number - (len(by_items) - 1) / 2)
         figure.add_scatter(
-            x=list(levels + nudge * (number - (len(found) - 1) / 2)),
-            y=list(rows.value),
-            name=name,
-            error_y={"array": list(rows.high - rows.value), "width": 0, "thickness": 1.5},
+            x=list(levels + nudge),
+            y=list(points.value),
+            name=prose.count(items, "item"),
+            error_y={"array": list(points.high - points.value), "width": 0, "thickness": 1.5},
             marker={"symbol": number, "size": 8},
-            hovertext=[verdicts.amount(one) for one in by_noise.values()],
+            hovertext=list(map(verdicts.amount, found)),
             hoverinfo="text+name",
         )
     return figure.update_xaxes(tickvals=list(levels), zeroline=False)
@@ -108,38 +93,13 @@ def explorer(scores: Scores, power: pd.DataFrame, items: int, noise: float) -> W
     cells = []
     for (n, sd), rows in scores.table.groupby(["items", "noise"]):
         shares = power[(power["items"] == n) & (power.noise == sd)].groupby("cue").share.agg(list)
-        sentence = f"Here {verdicts.sentence(scores.mean('benefit', rows), HELPS)}"
+        sentence = f"Here the benefit is {verdicts.amount(scores.mean('benefit', rows))}."
         about = {"accuracy": rows[list(CUES)].mean().to_dict(), "power": shares.to_dict()}
         cells.append({"items": n, "noise": sd, "sentence": sentence, **about})
     levels = {name: np.unique(scores.table[name]) for name in ("items", "noise")}
     data = {"cells": cells, "cues": CUES, "start": {"items": items, "noise": noise}, **levels}
     return Widget(
         "capacity", data | {"mostPower": power.share.max()}, Path(__file__).with_suffix(".js")
-    )
-
-
-def where(clear: Estimate, noisy: Estimate, least: float, noise: float) -> str:
-    """The benefits at the `least` noise and at the usual `noise`."""
-    first = "With no noise" if not least else f"At a noise of {least:g}"
-    return (
-        f"{first}, {verdicts.sentence(clear, HELPS)} At a noise of {noise:g},"
-        f" {verdicts.sentence(noisy, HELPS)}"
-    )
-
-
-def as_less_noise(rows: pd.DataFrame, noise: float) -> str:
-    """The noise at which the neutral cue does as well, by interpolation between the levels."""
-    means = rows.groupby("noise")[["valid", "neutral"]].mean()
-    if (
-        not means.neutral.is_monotonic_decreasing
-        or not means.neutral[noise] < means.valid[noise] <= means.neutral.max()
-    ):
-        return ""
-    same = np.interp(means.valid[noise], means.neutral[::-1], means.index[::-1])
-    return (
-        f"To do as well as the valid cue does at a noise of {noise:g}, the neutral one needs the"
-        " noise"
-        f" to fall to about {prose.number(same, 1)}."
     )
 
 
@@ -158,10 +118,10 @@ def conclusion(
             "does no better than one that just learns a new way to decide",
         )
 
+    useful = "most useful" if verdicts.is_clear(clear) else "useful"
     claim = verdicts.by_sign(
         growth,
-        f"Attention is {'most ' * verdicts.is_clear(clear)}useful when a network cannot pass on"
-        " everything that it sees.",
+        f"Attention is {useful} when a network cannot pass on everything that it sees.",
         "In this run, attention did less good where a network could pass on less of what it saw.",
         "This run cannot tell whether attention does more good where a network can pass on less"
         " of what it sees.",
@@ -173,5 +133,5 @@ def conclusion(
     return {
         "finding": f"{claim} {evidence}",
         "title_answer": {"claim": claim, "evidence": evidence},
-        "key_figure": style.as_json(key_figure(rows, 260)),
+        "key_figure": style.as_json(key_figure(rows)),
     }

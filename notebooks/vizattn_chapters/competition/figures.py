@@ -1,29 +1,20 @@
-"""Estimates joined by lines, and composed displays against real ones."""
+"""The figures of the chapter `competition`, and its answer."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.report import style, verdicts
+from vizattn_core.measures import Estimate, Scores
+from vizattn_core.report import prose, style, verdicts
 
 NAMES = {
-    "none": "none",
-    "channel_valid": "channel, valid",
-    "channel_neutral": "channel, neutral",
-    "channel_invalid": "channel, invalid",
-    "tuning_valid": "tuning, valid",
-    "tuning_neutral": "tuning, neutral",
-    "tuning_invalid": "tuning, invalid",
-    "guided_valid": "guided, valid",
-    "guided_neutral": "guided, neutral",
-    "guided_invalid": "guided, invalid",
-    "location": "location",
     "last_layer": "last layer (rival)",
     "late_selection": "late selection by the sum",
     "late_max": "late selection (rival)",
 }
+RIVALS = {"last_layer": "a retrained read-out", "late_max": "late selection"}
 # A mechanism keeps its colour and shape in both chapters, and a cue its dash.
 LOOKS = {
     "none": (style.COLORS["baseline"], "square"),
@@ -37,6 +28,11 @@ LOOKS = {
 }
 OWN_LOOK = (style.SERIES[0], "hexagon")  # of a user's mechanism
 DASHES = {"neutral": "dash", "invalid": "dot"}
+
+
+def name_of(condition: str) -> str:
+    """As "channel, valid" for the column `channel_valid`."""
+    return NAMES.get(condition, condition.replace("_", ", "))
 
 
 def lines(
@@ -63,7 +59,8 @@ def lines(
         nudge = min(0.08, 0.3 / len(estimates)) * (number - (len(estimates) - 1) / 2)
         shown: list[tuple] = []
         for step, one in found.items():
-            shown += [(None, None, None, "")] * (step == apart)
+            if step == apart:
+                shown.append((None, None, None, ""))
             text = verdicts.amount(one, verdicts.POINTS if points else verdicts.Units(digits=3))
             half = scale * (one.high - one.value)
             shown.append((steps.index(step) + nudge, scale * one.value, half, text))
@@ -71,7 +68,7 @@ def lines(
         figure.add_scatter(
             x=xs,
             y=ys,
-            name=style.label(NAMES.get(name, name.replace("_", ", "))),
+            name=style.label(name_of(name)),
             mode="lines+markers",
             line={"color": color, "width": 1.5, "dash": DASHES.get(cue, "solid")},
             marker={"symbol": f"{symbol}-open" if cue in DASHES else symbol, "size": 8},
@@ -84,24 +81,29 @@ def lines(
     return figure.update_yaxes(rangemode="tozero" if points else "normal")
 
 
-def real_against_composed(
-    real: Mapping[str, Estimate], composed: Mapping[str, Estimate]
-) -> go.Figure:
-    """A point a condition, and the line on which the two kinds of display would agree."""
-    figure = style.figure("Accuracy on composed displays", "Accuracy on real arrays", height=460)
-    values = [one.value for one in (*real.values(), *composed.values())]
-    ends = [min(values), max(values)]
-    line = {"color": style.COLORS["baseline"], "dash": "dash", "width": 1}
-    figure.add_scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False, hoverinfo="skip")
-    for name in real:
-        mechanism, _, cue = name.partition("_")
-        color, symbol = LOOKS[mechanism]
-        symbol += {"neutral": "-open", "invalid": "-open-dot"}.get(cue, "")
-        figure.add_scatter(
-            x=[composed[name].value],
-            y=[real[name].value],
-            name=NAMES[name],
-            mode="markers",
-            marker={"color": color, "symbol": symbol, "size": 11},
-        )
-    return figure
+def conclusion(scores: Scores, rows: pd.DataFrame) -> dict[str, object]:
+    """The chapter's answer, from the `rows` of one number of items."""
+    best = rows[["channel_valid", "tuning_valid", "guided_valid"]].mean().idxmax()
+    rival = str(rows[list(RIVALS)].mean().idxmax())
+    benefit, lead = scores.mean("benefit", rows), scores.mean(f"{best} - {rival}", rows)
+    size = prose.points(abs(benefit.value))
+    most = prose.points(max(-benefit.low, benefit.high))
+    helps = verdicts.by_sign(
+        benefit,
+        f"helps by {size}",
+        f"does harm, by {size}",
+        f"makes no clear difference (at most {most})",
+    )
+    objects = prose.count(rows["items"].iloc[0], "object")
+    claim = f"Among {objects}, turning up the features of what the network looks for {helps}."
+    but = f"But {RIVALS[rival]}, which needs no attention,"
+    evidence = verdicts.by_sign(
+        lead,
+        "The best way to attend also beats the rivals that need no attention.",
+        f"{but} does better than any attention that is told only what to look for.",
+        f"{but} does about as well as any attention that is told only what to look for.",
+    )
+    return {
+        "finding": f"{claim} {evidence}",
+        "among_competitors": {"claim": claim, "evidence": evidence},
+    }

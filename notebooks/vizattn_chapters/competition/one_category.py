@@ -1,105 +1,89 @@
-"""Two published tasks, each of which asks whether one category is among four objects."""
-
-from collections.abc import Callable
-from functools import cached_property
+"""The two published tasks: the network beside people, and beside an unlimited observer."""
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
 
-from vizattn_chapters.competition.design import composed_trials
-from vizattn_core import CategorySet, Study, Trials, measures
-from vizattn_core.storage import Stored, content_key, remember_with_meta
+from vizattn_chapters.shared.figures import add_line
+from vizattn_core import measures
+from vizattn_core.report import style
 
-CATEGORIES, ITEMS = 20, 4  # as in both papers
-NOISE = (0, 1, 2, 3, 4.5, 6)  # on each item, in standard deviations of each channel
-BETAS = (0.1, 0.2, 0.35, 0.6, 1, 2)  # strengths of tuning
-REDRAWS = 8  # displays of each validation photo
+# Fox, Birman and Gardner (2023) give this ratio below their Eq. 1. Their observers' d′ without a
+# cue reached 1 when a display was shown for 155 ms.
+PEOPLE = {"d_prime": 1.0, "ratio": 1.67, "low": 1.57, "high": 1.74}
+WAYS = {"none": "No attention", "tuning": "Attention", "threshold": "Only a lower threshold"}
+_X = np.linspace(-8, 16, 2401)
 
 
-class OneCategory:
-    """Composed 2×2 displays, half of which hold the category that is asked about."""
+def d_prime(area: ArrayLike) -> np.ndarray:
+    """From the area under the ROC curve, as for normal evidence of equal spread."""
+    return np.sqrt(2) * ndtri(area)
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.seed, ids = study, study.settings.seed, study.categories.ids
-        drawn = np.random.default_rng([self.seed, 8]).permutation(len(ids))[:CATEGORIES]
-        self.categories = [CategorySet.of(ids[one], "one", [one]) for one in drawn]
 
-    def place_cue(self) -> pd.DataFrame:
-        """The task of Fox, Birman and Gardner: each category's d′ with a place cue and without.
+def max_rule_ratio(uncued: ArrayLike, items: int = 4) -> np.ndarray:
+    """d′ with a cue over d′ without, for an observer that answers by its strongest item.
 
-        Noise on each item makes the task harder, as a brief display does for people.
-        """
-        return self._stored("place cue", self._place_cue)
+    Each item gives normal evidence. The cue only lets it ignore the others (Palmer, Verghese and
+    Pavel 2000).
+    """
+    cued = np.linspace(0.01, 7, 300)
+    absent, present = ndtr(_X) ** items, ndtr(_X - cued[:, None]) * ndtr(_X) ** (items - 1)
+    areas = (np.diff(present) * (absent[1:] + absent[:-1]) / 2).sum(1)
+    return np.interp(np.asarray(uncued), d_prime(areas), cued / d_prime(areas))
 
-    def feature_cue(self) -> pd.DataFrame:
-        """The task of Lindsay and Miller: a detector that was trained on clean photos meets arrays.
 
-        It does so as it is, with a z from the channels' `tuning`, or with only a lower `threshold`.
-        """
-        return self._stored("feature cue", self._feature_cue)
+def cue_ratios(table: pd.DataFrame) -> pd.DataFrame:
+    """For each `noise`: the mean d′ without a cue, and how many times it is with one.
 
-    def _stored(self, name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        key = content_key(name, self.study.key, self.seed, CATEGORIES, NOISE, BETAS, REDRAWS)
+    `table` has the `auc` of each `target` and `cue`. The interval takes the targets as independent.
+    """
+    rows = []
+    margin = 1 / table.trials  # an area of 1 moves in by half a trial of each kind
+    table = table.assign(d_prime=d_prime(table.auc.clip(margin, 1 - margin)))
+    for noise, some in table.groupby("noise"):
+        wide = some.pivot_table("d_prime", "target", "cue")
+        ratio = wide.valid.mean() / wide.none.mean()
+        interval = measures.mean(ratio + (wide.valid - ratio * wide.none) / wide.none.mean())
+        rows.append((noise, wide.none.mean(), *interval))
+    found = pd.DataFrame(rows, columns=["noise", "d_prime", "ratio", "low", "high"])
+    return found.assign(unlimited=max_rule_ratio(found.d_prime))
 
-        def columns() -> Stored:
-            return Stored({}, {str(name): one.tolist() for name, one in compute().items()})
 
-        stored = remember_with_meta("competition", key, columns)
-        return pd.DataFrame(stored.meta)
+def ratio_figure(ratios: pd.DataFrame) -> go.Figure:
+    """What a place cue is worth to the network, to people and to an unlimited observer."""
+    figure = style.figure("d′ without a cue", "d′ with a cue ÷ d′ without", showlegend=True)
+    add_line(figure, ratios.d_prime, ratios.unlimited, "control", "no limit of capacity", "dash")
+    people = pd.DataFrame([PEOPLE])
+    for name, meaning, rows in [
+        ("network", "attention", ratios),
+        ("people (as published)", "thesis", people),
+    ]:
+        bars = {"array": list(rows.high - rows.ratio), "arrayminus": list(rows.ratio - rows.low)}
+        figure.add_scatter(
+            x=list(rows.d_prime),
+            y=list(rows.ratio),
+            name=name,
+            mode="markers",
+            marker=style.marker(meaning, 9),
+            error_y=bars | {"width": 0, "thickness": 1.5},
+        )
+    return figure
 
-    def _displays(self, chosen: CategorySet, items: int) -> Trials:
-        photos, ids = self.study.photo_trials(), self.study.categories.ids
-        absent = ("test", "val", "train")
-        return composed_trials(photos, ids, chosen, items, self.seed, None, REDRAWS, absent)
 
-    @cached_property
-    def _arrays(self) -> list[Trials]:
-        return [self._displays(one, ITEMS).query("split != 'train'") for one in self.categories]
-
-    def _place_cue(self) -> pd.DataFrame:
-        from vizattn_chapters.competition.mechanisms import NoisyItems
-        from vizattn_core import Detect
-
-        frozen = self.study.observer().with_settings(task=Detect())
-        spread = frozen.activations(self.study.photo_trials(), "val", pooled=True).std(0).ravel()
-        trials, found = Trials.concat(self._arrays), []
-        trials = trials.assign(cue_place=trials.table.place)
-        for noise in NOISE:
-            for cue in ("none", "valid"):
-                mechanism = NoisyItems(noise * spread, cued=cue == "valid")
-                results = frozen.with_settings(attention=mechanism).run(trials)
-                found.append(measures.detection(results, "target").assign(noise=noise, cue=cue))
-        return pd.concat(found)[["target", "noise", "cue", "trials", "auc"]]
-
-    def _feature_cue(self) -> pd.DataFrame:
-        from vizattn_chapters.competition.mechanisms import FixedGain, category_preferences
-        from vizattn_core import Detect
-
-        frozen, rows = self.study.observer().with_settings(task=Detect()), []
-        preferences = category_preferences(frozen, self.study.photo_trials())
-        for chosen, arrays in zip(self.categories, self._arrays, strict=True):
-            # A name that the model does not know gets its own read-out, as their detectors did.
-            arrays = arrays.assign(target="it")
-            detector = frozen.with_settings().fit(self._displays(chosen, 1).assign(target="it"))
-            gains = np.maximum(0, 1 + np.outer(BETAS, preferences(chosen.members)[0]))
-            tuned = [detector.with_settings(attention=FixedGain(z)) for z in gains]
-            # Each category gets the β, or the threshold, that does best on its validation arrays.
-            seen, lowered = detector.run(arrays, "val"), Detect()
-            lowered.calibrate(*[{name: seen[name].to_numpy() for name in seen}] * 2)
-            ways = {
-                "none": detector,
-                "tuning": max(tuned, key=lambda one: one.run(arrays, "val").correct.mean()),
-                "threshold": detector.with_settings(task=lowered),
-            }
-            for way, observer in ways.items():
-                results = observer.run(arrays)
-                about = {
-                    "target": chosen.name,
-                    "mechanism": way,
-                    "accuracy": results.correct.mean(),
-                }
-                detected = measures.detection(results).drop(
-                    columns=["auc_trials", "missed", "unit"]
-                )
-                rows.append(about | detected.iloc[0].to_dict())
-        return pd.DataFrame(rows)
+def way_figures(ways: pd.DataFrame) -> list[go.Figure]:
+    """Accuracy and the area under the ROC curve, for each way to detect."""
+    found, means = [], ways.groupby("mechanism").mean(numeric_only=True).loc[list(WAYS)]
+    colors = [style.COLORS[one] for one in ("baseline", "attention", "control")]
+    for column, title in {"accuracy": "Accuracy", "auc": "Area under the ROC curve"}.items():
+        figure = style.figure(title=title, height=200).update_xaxes(range=[0.5, 1])
+        figure.add_bar(
+            y=list(WAYS.values()),
+            x=list(means[column]),
+            orientation="h",
+            marker_color=colors,
+            texttemplate="%{x:.2f}",
+        )
+        found.append(figure.update_yaxes(autorange="reversed", ticklabelstandoff=6))
+    return found

@@ -1,88 +1,138 @@
-"""Several sets' search trials before a frozen observer, and how a mechanism is trained on them."""
+"""Several sets' search trials: how answers to them are scored, and how a mechanism is trained."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+import pandas as pd
+from scipy.special import log_softmax, softmax
 
-from vizattn_chapters.competition.design import labels_of
-from vizattn_core import CategorySet, Classify, Observer, Trials, fit_together, search
-from vizattn_core.engine.search import Search
+from vizattn_chapters.competition.design import invalid_cues, labels_of, with_choices
+from vizattn_chapters.competition.mechanisms import at_each_place
+from vizattn_core import CategorySet, Classify, Observer, Trials, fit_together, measures, search
 
 SCALES = np.geomspace(1 / 16, 16, 33)  # of the logits
+Arm = tuple[str, str, Iterable[np.ndarray]]  # a mechanism, a cue, and each set's test logits
+ObserversAt = Callable[[float], list[Observer]]  # one for each set, at a learning rate or a β
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SearchTask:
-    """`trials` has a list for each of `sets`, with each target's `place` among the `items`."""
+    """`trials` has a list for each of `sets`, with each target's `place` among the `items`.
+
+    `rates` holds the learning rate of each mechanism and stage. Those that it lacks are chosen on
+    these validation trials and put into it, so tasks that share one dictionary choose only once.
+    """
 
     frozen: Observer
     sets: Sequence[CategorySet]
     trials: Sequence[Trials]
     items: int
-
-    @property
-    def grid(self) -> tuple[int, int]:
-        """The places across a display, and down it."""
-        side = math.isqrt(self.items)
-        return (side, side) if side**2 == self.items else (self.items, 1)
-
-    @property
-    def every_member(self) -> tuple[int, ...]:
-        """A neutral cue names the categories of all the sets."""
-        return tuple(sorted({member for one in self.sets for member in one.members}))
-
-    def split(self, name: str) -> list[Trials]:
-        return self._by_split[name]
-
-    @cached_property
-    def _by_split(self) -> dict[str, list[Trials]]:
-        return {name: [one[one.splits == name] for one in self.trials] for name in ("val", "test")}
+    rates: dict[tuple[str, str], float] = field(default_factory=dict)
+    tried: list[dict[str, Any]] = field(default_factory=list)  # a row for each rate or β
 
     def observer(self, attention: Any = None, **settings: Any) -> Observer:
         return self.frozen.with_settings(attention=attention, **settings)
 
-    def key_of(self, attention: Any) -> str:
-        return self.observer(attention).key(self.with_place_cue(self.trials[0], "valid"))
+    def swapped(self, valid: Sequence) -> list:
+        """Given something for each set, each gets that of another set."""
+        return [valid[other] for other in invalid_cues(self.sets)]
 
-    def validation_loss(self, logits: Iterable[np.ndarray]) -> float:
-        """Cross-entropy within each set, given the logits of each one's validation trials.
+    @property
+    def cues(self) -> dict[str, list[tuple[int, ...]]]:
+        """The categories that each kind of cue names, for each set."""
+        valid = [one.members for one in self.sets]
+        every = tuple(sorted(set().union(*valid)))
+        return {"valid": valid, "neutral": [every] * len(valid), "invalid": self.swapped(valid)}
 
-        It is taken at the best temperature, so that mere confidence earns nothing.
+    def with_place_cue(self, trials: Trials, cue: str) -> Trials:
+        """`cue_place` is the target's place if valid, any if neutral, and another if invalid."""
+        places = trials.table["place"].to_numpy()
+        if cue != "valid":
+            least = 0 if cue == "neutral" else min(1, self.items - 1)
+            moves = np.random.default_rng(len(trials)).integers(least, self.items, len(trials))
+            places = (places + moves) % self.items
+        return trials.assign(cue_place=places)
+
+    def logits(
+        self, observers: Observer | Sequence[Observer], cue: str = "valid", split: str = "test"
+    ) -> list[np.ndarray]:
+        """Each set's (trials, outputs), from its own observer or from one that serves them all.
+
+        `cue` is the kind of cue to a place, for a mechanism that reads one.
         """
-        losses = []
-        for chosen, trials, found in zip(self.sets, self.split("val"), logits, strict=True):
+        if isinstance(observers, Observer):
+            observers = [observers] * len(self.sets)
+        pairs = zip(observers, self._splits[split], strict=True)
+        return [one.logits(self.with_place_cue(trials, cue), None) for one, trials in pairs]
+
+    @cached_property
+    def places(self) -> list[np.ndarray]:
+        """Each set's (test trials, places, outputs): the logits from each place alone."""
+        side = math.isqrt(self.items)
+        grid = (side, side) if side**2 == self.items else (self.items, 1)
+        return [at_each_place(self.frozen, grid, trials) for trials in self._splits["test"]]
+
+    @property
+    def at_target(self) -> list[np.ndarray]:
+        """Each set's (test trials, outputs): the logits from the target's place alone."""
+        pairs = zip(self.places, self._splits["test"], strict=True)
+        return [logits[np.arange(len(logits)), trials.table["place"]] for logits, trials in pairs]
+
+    def score(self, arms: Iterable[Arm]) -> pd.DataFrame:
+        """A row for each arm and set. Every answer is the best one within the set.
+
+        `correct` is an array over the test displays with a target. `beats` holds, for each of them,
+        the share of the displays without a target that seemed less likely to have one.
+        """
+        rows = []
+        for mechanism, cue, logits in arms:
+            for chosen, trials, found in zip(self.sets, self._splits["test"], logits, strict=True):
+                members = np.array(chosen.members)
+                present = np.broadcast_to(trials.table.get("present", True), len(trials))
+                answers = members[found[:, members].argmax(1)]
+                correct = answers == labels_of(trials, self.frozen.output_ids)
+                row = {"set": chosen.name, "mechanism": mechanism, "cue": cue}
+                row["correct"] = correct[present]
+                if not present.all():
+                    evidence = softmax(found.astype(float), axis=1)[:, members].sum(1)
+                    row["beats"] = measures.share_beaten(evidence[present], evidence[~present])
+                rows.append(row)
+        return pd.DataFrame(rows)
+
+    def validation_loss(self, observers: Sequence[Observer], cue: str = "valid") -> float:
+        """Cross-entropy within each set, at its best temperature: mere confidence earns nothing."""
+        losses, logits = [], self.logits(observers, cue, "val")
+        for chosen, trials, found in zip(self.sets, self._splits["val"], logits, strict=True):
             truth = np.searchsorted(chosen.members, labels_of(trials, self.frozen.output_ids))
             scaled = log_softmax(SCALES[:, None, None] * found[:, list(chosen.members)], axis=2)
             losses.append(-scaled[:, np.arange(len(truth)), truth].mean(1))
         return float(np.mean(losses, 0).min())
 
-    def loss_of(
-        self, observers: Iterable[Observer], cued: Callable = lambda trials: trials
-    ) -> float:
-        """`validation_loss`, given an observer for each set."""
-        pairs = zip(observers, self.split("val"), strict=True)
-        return self.validation_loss(one.logits(cued(trials), None) for one, trials in pairs)
+    def choose(self, mechanism: str, stage: str, observers_at: ObserversAt, first: float) -> float:
+        """The learning rate, or the β, whose observers have the lowest validation loss."""
+        cue = "valid" if stage == "valid" else "neutral"
+        found = search(lambda value: self.validation_loss(observers_at(value), cue), first)
+        for value, loss in found.tried.items():
+            about = {"mechanism": mechanism, "stage": stage, "value": value}
+            self.tried.append(about | {"val_loss": loss, "chosen": value == found.best})
+        return found.best
 
     @cached_property
     def all_sets(self) -> Trials:
-        """Every set's training and validation trials. Each may be answered only within its set."""
-        lists = []
-        for chosen, trials in zip(self.sets, self.trials, strict=True):
-            own, ids = trials[trials.splits != "test"], self.frozen.output_ids
-            lists.append(own.assign(choices=[tuple(ids[m] for m in chosen.members)] * len(own)))
-        return Trials.concat(lists)
+        """Every set's training and validation trials, with neutral cues to a place."""
+        lists = [
+            with_choices(trials.query("split != 'test'"), self.frozen.output_ids, chosen)
+            for chosen, trials in zip(self.sets, self.trials, strict=True)
+        ]
+        return self.with_place_cue(Trials.concat(lists), "neutral")
 
-    def with_place_cue(self, trials: Trials, cue: str) -> Trials:
-        """`cue_place` is the target's place if valid, another if invalid, and any if neutral."""
-        places, rng = trials.table["place"].to_numpy(), np.random.default_rng(len(trials))
-        least = {"neutral": 0, "invalid": min(1, self.items - 1)}.get(cue)
-        moves = 0 if least is None else rng.integers(least, self.items, len(places))
-        return trials.assign(cue_place=(places + moves) % self.items)
+    @cached_property
+    def _splits(self) -> dict[str, list[Trials]]:
+        return {name: [one[one.splits == name] for one in self.trials] for name in ("val", "test")}
 
 
 class TwoStages:
@@ -90,64 +140,39 @@ class TwoStages:
 
     The `shared` stage sees every set. From there, `valid` goes on with one set's displays, and
     `neutral` with all of them: otherwise a cue would be credited with the further training.
-    `rates` has one for each stage. Those that it lacks are searched for, and noted in `choices`.
     """
 
-    def __init__(
-        self,
-        task: SearchTask,
-        untrained: Observer,
-        first_rate: float,
-        rates: dict[str, float] | None,
-    ) -> None:
-        self.task, self._untrained, self._first_rate, self._rates = (
-            task,
-            untrained,
-            first_rate,
-            rates,
-        )
-        self.choices: dict[str, Search] = {}
-
-    @cached_property
-    def shared(self) -> Observer:
-        return self._on_all_sets("shared", self._untrained, 0, self._first_rate)[0]
+    def __init__(self, task: SearchTask, name: str, untrained: Observer, first_rate: float) -> None:
+        self.task, self.name = task, name
+        self.later_rate = first_rate / 3  # where the second stage's search begins
+        self.shared = self._on_all_sets("shared", untrained, first_rate)[0]
 
     def neutral(self) -> list[Observer]:
-        return self._on_all_sets("neutral", self.shared, 1, self._first_rate / 3)
+        return self._on_all_sets("neutral", self.shared, self.later_rate)
 
     def valid(self) -> list[Observer]:
-        start, lists = self.shared, [self.task.with_place_cue(t, "valid") for t in self.task.trials]
+        lists = [self.task.with_place_cue(trials, "valid") for trials in self.task.trials]
 
         def train(rate: float) -> list[Observer]:
-            observers = [self._going_on(start, 1, rate, Classify()) for _ in lists]
+            observers = [self._going_on(self.shared, "valid", rate) for _ in lists]
             return list(fit_together(observers, lists, warm_start=True))
 
-        return self._best("valid", train, self._first_rate / 3)
+        return self._at_best_rate("valid", train, self.later_rate)
 
-    def _on_all_sets(self, name: str, start: Observer, stage: int, first: float) -> list[Observer]:
-        trials = self.task.with_place_cue(self.task.all_sets, "neutral")
-
+    def _on_all_sets(self, stage: str, start: Observer, first: float) -> list[Observer]:
         def train(rate: float) -> list[Observer]:
-            observer = self._going_on(start, stage, rate, Classify(choices="choices"))
-            return [observer.fit(trials, warm_start=True)] * len(self.task.sets)
+            observer = self._going_on(start, stage, rate).fit(self.task.all_sets, warm_start=True)
+            return [observer] * len(self.task.sets)
 
-        return self._best(name, train, first)
+        return self._at_best_rate(stage, train, first)
 
-    def _going_on(self, start: Observer, stage: int, rate: float, task: Classify) -> Observer:
-        seed = 2 * self.task.frozen.settings.seed + stage
+    def _going_on(self, start: Observer, stage: str, rate: float) -> Observer:
+        seed = 2 * self.task.frozen.settings.seed + (stage != "shared")
+        task = Classify() if stage == "valid" else Classify(choices="choices")
         return start.with_settings(learning_rate=rate, seed=seed, task=task)
 
-    def _best(
-        self, name: str, train: Callable[[float], list[Observer]], first: float
-    ) -> list[Observer]:
-        if self._rates and name in self._rates:
-            return train(self._rates[name])
-        once, cue = cache(train), "valid" if name == "valid" else "neutral"
-
-        def loss(rate: float) -> float:
-            return self.task.loss_of(
-                once(rate), lambda trials: self.task.with_place_cue(trials, cue)
-            )
-
-        self.choices[name] = search(loss, first)
-        return once(self.choices[name].best)
+    def _at_best_rate(self, stage: str, train: ObserversAt, first: float) -> list[Observer]:
+        train, rates = cache(train), self.task.rates
+        if (self.name, stage) not in rates:
+            rates[self.name, stage] = self.task.choose(self.name, stage, train, first)
+        return train(rates[self.name, stage])

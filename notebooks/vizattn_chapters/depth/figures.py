@@ -1,129 +1,81 @@
-"""The sentences and tables of the chapter `depth`, each worded from its interval."""
+"""The figures and tables of the chapter `depth`, and its answer."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
+import plotly.graph_objects as go
 
-from vizattn_chapters.competition.figures import NAMES
-from vizattn_chapters.depth.recording import Recording
-from vizattn_chapters.shared import estimates
-from vizattn_core.analysis.resampling import Estimate
-from vizattn_core.analysis.scores import Fit, Scores
-from vizattn_core.report import prose, verdicts
+from vizattn_chapters.competition.figures import LOOKS, lines, name_of
+from vizattn_chapters.shared.recorded import Results
+from vizattn_core.measures import Estimate, Fit, Scores
+from vizattn_core.report import prose, style, verdicts
 
 CUES = {"channel": "the trained z", "tuning": "the untrained z", "location": "a cue to the place"}
 # Lindsay and Miller (2018), below their Figure 3: points gained at VGG16's last convolution.
 PUBLISHED = {"array": 22.8, "blend": 18.8}
 
 
-def show_source(results: Recording) -> None:
-    """Display where the results come from."""
-    facts = results.facts
+def show_source(results: Results, command: str) -> None:
+    """Display where the results come from. `command` is that of this run."""
     if results.recorded:
         text = (
             f"Every result below was computed on {results.recorded} by this command, whatever this"
             " run's settings. Run it with the photos to compute them again."
         )
+        prose.source("recorded", text, results.facts["command"])
     else:
         text = "Every result below was computed from the photos, reusing any stored work."
-    prose.source("recorded" if results.recorded else "computed", text, facts["command"])
-    if not facts["finished"]:
+        prose.source("computed", text, command)
+    if not results.facts["finished"]:
         prose.warn("That run was stopped early. Only the steps that it finished are shown.")
-    prose.warn(*facts["notes"])
+    prose.warn(*results.facts["notes"])
 
 
-def design(facts: Mapping[str, Any]) -> str:
+def design(results: Results) -> pd.DataFrame:
     """The size of the experiment."""
+    facts = results.facts
     members = next(iter(facts["members"].values()))
-    tests = sum(facts["test_counts"][member] for member in members)
-    return (
-        f"Training below the last layer is slow, so the design is small: {len(facts['members'])}"
-        f" sets of {len(members)} categories, and for the first set {facts['train']} training,"
-        f" {facts['validation']} validation and {tests} test displays of each kind. Each stage of"
-        f" training has at most {prose.count(facts['epochs'], 'epoch')}, in batches of"
-        f" {facts['batch_size']}. The model is {prose.plain(facts['backbone'])} in"
-        f" {facts['precision']}, and a whole display is {facts['image_size']} px wide, so an item"
-        " of an array has half that."
-    )
+    sizes = {
+        "Model": f"{facts['backbone']}, in {facts['precision']}",
+        "Width of a whole display": f"{facts['image_size']} px",
+        "Sets": f"{len(facts['members'])}, of {len(members)} categories",
+        "The first set's training displays, of each kind": facts["train"],
+        "Its validation displays": facts["validation"],
+        "Its test displays": sum(facts["test_counts"][member] for member in members),
+        "Most epochs in a stage of training": facts["epochs"],
+        "Displays in a batch": facts["batch_size"],
+    }
+    return pd.DataFrame({"Design": list(sizes), "Here": list(map(str, sizes.values()))})
 
 
-def accuracies(scores: Scores) -> pd.DataFrame:
-    """The mean over sets of each condition."""
-    columns = [name for name in [*NAMES, "location_valid"] if name in scores.table]
-    columns = [name for name in columns if name != "location"]  # here, that is a benefit
-    table = scores.table.sort_values("depth", kind="stable")
-    found = table.groupby(["stimulus", "layer"], sort=False)[columns].mean()
-    ordered = found.loc[scores.table.stimulus.unique()].reset_index()
-    return ordered.rename(columns=lambda name: name.replace("_", ", "))
-
-
-def by_layer(scores: Scores, expression: str, rows: pd.DataFrame) -> dict[str, Estimate]:
-    """From the earliest layer to the last, and then all at once."""
-    layers = rows.sort_values("depth", kind="stable").groupby("layer", sort=False)
-    return {str(layer): scores.mean(expression, some) for layer, some in layers}
-
-
-def kinds(rows: pd.DataFrame) -> str:
-    """As "arrays and blends"."""
-    return prose.listing(f"{name}s" for name in rows.stimulus.unique())
+def by_depth(scores: Scores, rows: pd.DataFrame, *columns: str) -> list[go.Figure]:
+    """For each stimulus, these columns from the earliest layer to the last, and at all at once."""
+    figures, like = [], {"practice": "none_neutral"}
+    for stimulus, some in rows.sort_values("depth", kind="stable").groupby("stimulus"):
+        layers = list(some.groupby("layer", sort=False))
+        found = {name: {layer: scores.mean(name, at) for layer, at in layers} for name in columns}
+        figure = lines(found, "Attention after", "Points", str(stimulus), True, like, "all", 340)
+        figures.append(figure)
+    return figures
 
 
 def _last(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.depth == rows.depth.max()]
 
 
-def with_depth(scores: Scores, fit: Fit, where: str) -> str:
-    """`fit` is of a benefit on `depth`."""
-    called, last = CUES.get(fit.outcome, f"“{fit.outcome}”"), _last(fit.rows)
-    if last.empty:
-        return ""
-    start = f"On {where}, {called} after {prose.plain(last.layer.iloc[0])}"
-    there = (f"{start} {verb}" for verb in ("helps", "does harm", "has no clear benefit"))
-    deeper = (f"With each step of depth, its benefit {verb}" for verb in verdicts.TREND)
-    return (
-        f"{verdicts.sentence(scores.mean(fit.outcome, last), there)}"
-        f" {verdicts.sentence(fit.slope('depth'), deeper)}"
-    )
-
-
-def beside_the_last(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows for all layers at once, where `everywhere` is 1, and for the last layer alone."""
-    every = rows[rows.layer == "all"]
-    pairs = pd.concat([every, _last(rows[rows.stimulus.isin(every.stimulus)])])
-    return pairs.assign(everywhere=1.0 * (pairs.layer == "all"))
-
-
-def everywhere(*fits: Fit) -> str:
-    """Each fit is of a valid cue's accuracy on `everywhere`."""
-    verbs = "does better than", "does worse than", "cannot be told from"
-    return " ".join(
-        verdicts.sentence(
-            fit.slope("everywhere"),
-            (
-                f"At all the layers, {CUES[fit.outcome.removesuffix('_valid')]} {verb} the same at"
-                " the last alone"
-                for verb in verbs
-            ),
-        )
-        for fit in fits
-        if len(fit.rows)
-    )
-
-
-def adapting(scores: Scores, fit: Fit) -> str:
-    """What a z that knows no set gains, and where. `fit` is of that gain on `depth`."""
-    if fit.rows.depth.nunique() < 2:
-        return ""
-    slope, deeper = (
-        fit.slope("depth"),
-        (f"With depth, that change {verb}" for verb in verdicts.TREND),
-    )
-    layer, first = next(iter(by_layer(scores, fit.outcome, fit.rows).items()))
-    return (
-        f"Under noise, the neutral z after {prose.plain(layer)} changes accuracy by"
-        f" {verdicts.amount(first)}. {verdicts.sentence(slope, deeper)}"
-    )
+def trends(scores: Scores, rows: pd.DataFrame, fits: Sequence[Fit]) -> pd.DataFrame:
+    """For each fit of a benefit on `depth`: its size at the last layer, and how that changes."""
+    pairs = pd.concat([rows[rows.layer == "all"], _last(rows)])
+    pairs["everywhere"] = 1.0 * (pairs.layer == "all")
+    found: dict[str, Estimate] = {}
+    for fit in fits:
+        name = fit.outcome
+        found[f"{name}: at the last layer"] = scores.mean(name, _last(rows))
+        found[f"{name}: change with each step of depth"] = fit.slope("depth")
+        if name in CUES:
+            at_once = scores.ols(f"{name}_valid ~ everywhere", pairs).slope("everywhere")
+            found[f"{name}: valid cue at all layers − at the last alone"] = at_once
+    return verdicts.table(found)
 
 
 def beside_published(scores: Scores, choices: pd.DataFrame) -> pd.DataFrame:
@@ -142,68 +94,43 @@ def beside_published(scores: Scores, choices: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def conditions(check: Scores, kind: str) -> dict[str, Estimate]:
-    """The accuracy of each condition that has been run on both kinds of display."""
-    both = (name for name in NAMES if {f"real_{name}", f"composed_{name}"} <= set(check.table))
-    return {name: check.mean(f"{kind}_{name}") for name in both}
+def real_against_composed(check: Scores) -> go.Figure:
+    """A point a condition, and the line on which the two kinds of display would agree."""
+    figure = style.figure("Accuracy on composed displays", "Accuracy on real arrays", height=460)
+    means = check.table.filter(regex="^(real|composed)_").mean()
+    ends = [means.min(), means.max()]
+    line = {"color": style.COLORS["baseline"], "dash": "dash", "width": 1}
+    figure.add_scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False, hoverinfo="skip")
+    for name in means.filter(regex="^real_").index.str.removeprefix("real_"):
+        mechanism, _, cue = name.partition("_")
+        color, symbol = LOOKS.get(name) or LOOKS[mechanism]
+        symbol += {"neutral": "-open", "invalid": "-open-dot"}.get(cue, "")
+        figure.add_scatter(
+            x=[means[f"composed_{name}"]],
+            y=[means[f"real_{name}"]],
+            name=name_of(name),
+            mode="markers",
+            marker={"color": color, "symbol": symbol, "size": 11},
+        )
+    return figure
 
 
-def gaps(check: Scores) -> dict[str, Estimate]:
-    return {
-        name: check.mean(f"real_{name} - composed_{name}") for name in conditions(check, "real")
-    }
-
-
-def agreement(check: Scores) -> str:
-    """How composed displays compare with real ones."""
-    if not (found := gaps(check)):
-        return ""
-    worst = max(found, key=lambda name: abs(found[name].value))
-    real, composed = (
-        pd.DataFrame(conditions(check, kind).values()).value for kind in ("real", "composed")
-    )
-    easier = "easier" if (composed - real).mean() > 0 else "harder"
-    return (
-        f"**Composed displays are {easier} than real ones**, by"
-        f" {prose.points(abs((composed - real).mean()))}"
-        f" on average. Over {len(found)} conditions, accuracies on real arrays and on composed"
-        " displays"
-        f" correlate at {prose.number(real.corr(composed))}. The widest gap is for {NAMES[worst]},"
-        f" where real less composed is {verdicts.amount(found[worst])}."
-    )
-
-
-def contrasts(check: Scores, pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
-    """The quick chapter's claims, on each kind of display."""
-    rows = [
-        [f"{NAMES[a]} − {NAMES[b]}"]
-        + [verdicts.amount(check.mean(f"{kind}_{a} - {kind}_{b}")) for kind in ("composed", "real")]
-        for a, b in pairs
-        if {a, b} <= set(conditions(check, "real"))
-    ]
-    return pd.DataFrame(rows, columns=["Difference", "Composed", "Real"])
-
-
-def summary(results: Recording, scores: Scores, check: Scores | None, fits: Sequence[Fit]) -> str:
+def finding(results: Results, scores: Scores, check: Scores | None, fits: Sequence[Fit]) -> str:
     """The chapter's answer. `fits` are of each cue's benefit on `depth`."""
-    control = check.mean("composed_channel_valid - composed_channel_neutral") if check else None
-    trends = [(CUES[fit.outcome], fit.slope("depth")) for fit in fits]
-    clear = [
-        f"the benefit of {name} {estimates.trend(one)}"
-        for name, one in trends
-        if verdicts.is_clear(one)
-    ]
-    found = (
-        f"With depth, {prose.listing(clear)}."
-        if clear
-        else "No cue's benefit clearly changes with depth."
-    )
-    if control and control.low > 0:
+    clear = []
+    for fit in fits:
+        if verb := verdicts.by_sign(fit.slope("depth"), "rises", "falls", ""):
+            clear.append(f"the benefit of {CUES.get(fit.outcome, fit.outcome)} {verb}")
+    found = "No cue's benefit clearly changes with depth."
+    if clear:
+        found = f"With depth, {prose.listing(clear)}."
+    if check and check.mean("composed_channel_valid - composed_channel_neutral").low > 0:
         return f"{found} The design does find a trained z's known benefit on composed displays."
     arrays = _last(scores.table[scores.table.stimulus == "array"])
     size = prose.points(verdicts.could_find(scores.mean("channel", arrays)))
-    why = "Even on composed displays it finds no benefit" if control else "Its check was not run"
+    why = "Even on composed displays it finds no benefit" if check else "Its check was not run"
+    experiment = "recorded experiment" if results.recorded else "experiment"
     return (
-        f"For a cue to features, this {'recorded ' * bool(results.recorded)}experiment is too small"
-        f" to tell. {why}, and on real arrays it would miss one of under {size}. {found}"
+        f"For a cue to features, this {experiment} is too small to tell. {why}, and on real arrays"
+        f" it would miss one of under {size}. {found}"
     )

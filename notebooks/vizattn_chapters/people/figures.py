@@ -1,4 +1,4 @@
-"""The figures and sentences of the chapter `people`. `results` is from `people_results`."""
+"""The figures of the chapter `people`, and its answer."""
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 
 from vizattn_chapters.shared.figures import forest
 from vizattn_chapters.shared.recorded import Results
-from vizattn_core.analysis.resampling import Estimate
+from vizattn_core.measures import Estimate
 from vizattn_core.report import prose, style, verdicts
 
 TOLD = {"none": "circle", "shape": "triangle-up", "texture": "triangle-right"}
@@ -28,16 +28,15 @@ def illustration() -> dict[str, Image.Image]:
     }
 
 
-def show_source(results: Results) -> None:
-    """Display where the results come from."""
+def show_source(results: Results, command: str) -> None:
+    """Display where the results come from. `command` is that of this run."""
     text = "The networks' answers and the shares for people were computed from the authors' data"
     if results.recorded:
-        text += (
-            f" on {results.recorded}, by this command. The machine was: {results.facts['machine']}"
-        )
-    prose.source(
-        "recorded" if results.recorded else "computed", f"{text}.", results.facts["command"]
-    )
+        machine = results.facts["machine"]
+        text += f" on {results.recorded}, by this command. The machine was: {machine}."
+        prose.source("recorded", text, results.facts["command"])
+    else:
+        prose.source("computed", f"{text}.", command)
 
 
 def _name(observer: str, mechanism: str) -> str:
@@ -87,37 +86,12 @@ def shares_figure(table: pd.DataFrame) -> go.Figure:
                 path.reset_index(),
                 _name(str(observer), mechanism),
                 color,
-                "-open" * is_rival,
+                "-open" if is_rival else "",
                 mode="lines+markers",
                 line=line,
             )
     axis = {"range": [-0.03, 1.0], "tickformat": ".0%", "constrain": "domain"}
     return figure.update_xaxes(**axis).update_yaxes(**axis)
-
-
-def uninstructed(table: pd.DataFrame) -> str:
-    """How often each observer answers by shape with no instruction."""
-    plain = table[table.instruction == "none"]
-    networks = (
-        f"{prose.plain(row.observer)} does so on {prose.percent(row['shape'])}."
-        for _, row in plain[~_is_person(plain)].iterrows()
-    )
-    people = prose.percent(plain[_is_person(plain)]["shape"].mean())
-    return (
-        f"With no instruction, people answer by shape on {people} of trials. {' '.join(networks)}"
-    )
-
-
-def left_out(table: pd.DataFrame) -> str:
-    """Who was left out, and how many answers were missing."""
-    people = table[_is_person(table)]
-    return (
-        f"We leave out {prose.count(int((~people.included).sum()), 'person', 'people')} who were"
-        " told"
-        " to attend to texture and still gave more than half of their answers by shape. People gave"
-        f" no answer in time on {prose.percent(people.missing.mean(), 1)} of trials, which count as"
-        " neither shape nor texture."
-    )
 
 
 def _changes(results: Results, instruction: str, against: str) -> dict[tuple[str, str], Estimate]:
@@ -172,23 +146,14 @@ def consistency_figures(table: pd.DataFrame) -> list[go.Figure]:
     return found
 
 
-def consistency(table: pd.DataFrame) -> str:
-    """How error consistency with people compares with that among them."""
-    rows = table[table.instruction == "shape"]
-    people, networks = rows[_is_person(rows)].iloc[0], rows[~_is_person(rows)]
-    best = networks.iloc[networks.kappa.argmax()]
-    first, second = (
-        verdicts.amount((one.kappa, one.low, one.high), verdicts.PLAIN) for one in (people, best)
-    )
-    return (
-        f"Told to attend to shape, two people agree at a κ of {first}. The network that comes"
-        " nearest"
-        f" to them is {prose.plain(_name(best.observer, best.mechanism))}, at {second}."
-    )
+def _how_many(cases: list[bool], every: str, some: str, none: str) -> str:
+    if all(cases):
+        return every
+    return some if any(cases) else none
 
 
 def finding(results: Results) -> str:
-    """It is plain text."""
+    """The chapter's answer."""
     table = results.table.query("included and instruction == 'shape'")
     people = table[_is_person(table)]["shape"].mean()
     attending = table[~table.mechanism.isin(["people", "readout"])]
@@ -198,23 +163,15 @@ def finding(results: Results) -> str:
         for who, one in _changes(results, "shape", "none").items()
         if who[1] not in ("people", "readout")
     ]
-    moves = (
-        "moves every network"
-        if all(moved)
-        else "moves some networks"
-        if any(moved)
-        else "moves no network clearly"
-    )
+    moves = _how_many(moved, "every network", "some networks", "no network clearly")
     leads = [one.low > 0 for one in _changes(results, "shape", "readout").values()]
-    rival = (
-        "more than" if all(leads) else "in some cases more than" if any(leads) else "no more than"
-    )
-    short = ", but leaves them far from people" * bool(best["shape"] < people / 2)
+    rival = _how_many(leads, "more than", "in some cases more than", "no more than")
+    short = ", but leaves them far from people" if best["shape"] < people / 2 else ""
     uninstructed = results.table.query("included and instruction == 'none'")
     people_before = uninstructed[_is_person(uninstructed)]["shape"].mean()
     best_before = uninstructed[uninstructed.observer == best.observer]["shape"].item()
     return (
-        f"Attention {moves} toward shape{short}. People answer by shape on"
+        f"Attention moves {moves} toward shape{short}. People answer by shape on"
         f" {prose.percent(people_before)} of trials, and on {prose.percent(people)} when told to."
         f" The best network, {best.observer}, goes from {prose.percent(best_before)} to"
         f" {prose.percent(best['shape'])}. Attention does {rival} retraining the last layer does."

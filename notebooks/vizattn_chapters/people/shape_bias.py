@@ -6,10 +6,10 @@ Its columns are `WHO`, `stimulus`, `answer`, and the stimulus's `shape` and `tex
 import numpy as np
 import pandas as pd
 
-from vizattn_core.measures import error_consistency
+from vizattn_chapters.shared.recorded import Results
+from vizattn_core.measures import Estimate, bootstrap, error_consistency, tabulate
 
 WHO = ["observer", "mechanism", "instruction"]
-BOUNDS = (2.5, 97.5)
 
 
 def shares(answers: pd.DataFrame) -> pd.DataFrame:
@@ -45,13 +45,19 @@ def _right(answers: pd.DataFrame, kind: str) -> pd.DataFrame:
     )
 
 
-def _group(right: pd.DataFrame, mechanism: str, instruction: str) -> pd.DataFrame:
-    who = right.index.to_frame()
-    return (
-        right[(who.mechanism == mechanism) & (who.instruction == instruction)]
-        .dropna(axis=1)
-        .astype(float)
-    )
+def _lead(first: pd.DataFrame, second: pd.DataFrame, kind: str, draws: int, seed: int) -> Estimate:
+    """How many more of the `first` answers than of the `second` are by shape, or by texture."""
+    rows = pd.concat([first, second], ignore_index=True)
+    right, split = (rows.answer == rows[kind]).to_numpy(), len(first)
+
+    def lead(weights: np.ndarray) -> float:
+        more = np.average(right[:split], weights=weights[:split])
+        return float(more - np.average(right[split:], weights=weights[split:]))
+
+    units = ["shape_id", "texture_id"]
+    if rows.observer.nunique() > 1:
+        units.append("observer")
+    return bootstrap(lead, rows[units], draws, seed)
 
 
 def changes(answers: pd.DataFrame, draws: int, seed: int) -> pd.DataFrame:
@@ -60,39 +66,20 @@ def changes(answers: pd.DataFrame, draws: int, seed: int) -> pd.DataFrame:
     It is measured `against` no instruction, and for attention also against the retrained read-out.
     The interval reweights shapes, textures and people.
     """
-    answers, rng, rows = (
-        answers[answers["shape"] != answers.texture],
-        np.random.default_rng(seed),
-        [],
-    )
-    stimuli = answers.drop_duplicates("stimulus").set_index("stimulus").sort_index()
-    weights = np.ones((1 + draws, len(stimuli)))
-    for ids in (stimuli[name].factorize()[0] for name in ("shape_id", "texture_id")):
-        weights[1:] *= rng.standard_exponential((draws, ids.max() + 1))[:, ids]
-
-    def share(right: pd.DataFrame) -> np.ndarray:
-        people = np.vstack([np.ones(len(right)), rng.standard_exponential((draws, len(right)))])
-        return ((people @ right.to_numpy()) * weights).sum(1) / (people.sum(1) * weights.sum(1))
-
-    for kind in ("shape", "texture"):
-        right = _right(answers, kind)
-        found = {
-            ("people", "people", "none"): share(_group(right, "people", kind))
-            - share(_group(right, "people", "none"))
-        }
-        for observer, mechanism, instruction in right.index:
-            if mechanism != "people" and instruction == kind:
-                own = right.loc[[observer]]
-                for rival, told in {"none": "none", "readout": kind}.items():
-                    if rival != mechanism:
-                        found[observer, mechanism, rival] = share(
-                            _group(own, mechanism, kind)
-                        ) - share(_group(own, rival, told))
-        rows += [
-            (*who[:2], kind, who[2], one[0], *np.percentile(one[1:], BOUNDS))
-            for who, one in found.items()
-        ]
-    return pd.DataFrame(rows, columns=[*WHO, "against", "estimate", "low", "high"])
+    answers = answers[answers.included & (answers["shape"] != answers.texture)]
+    who = answers.observer.where(answers.mechanism != "people", "people")
+    groups = dict(list(answers.groupby([who, "mechanism", "instruction"], sort=False)))
+    found = {}
+    for (observer, mechanism, kind), rows in groups.items():
+        if kind == "none":
+            continue
+        rivals = {"none": (observer, "people" if mechanism == "people" else "none", "none")}
+        if mechanism not in ("people", "readout"):
+            rivals["readout"] = (observer, "readout", kind)
+        for against, rival in rivals.items():
+            lead = _lead(rows, groups[rival], str(kind), draws, seed)
+            found[observer, mechanism, kind, against] = lead
+    return tabulate(found, *WHO, "against").sort_values("instruction", kind="stable")
 
 
 def consistency(answers: pd.DataFrame, draws: int, seed: int) -> pd.DataFrame:
@@ -117,5 +104,20 @@ def consistency(answers: pd.DataFrame, draws: int, seed: int) -> pd.DataFrame:
         kappas, caps = np.array(found).swapaxes(0, 1)
         names = [("people", "people", instruction), *right.index[~is_person]]
         for name, kappa, cap in zip(names, kappas.T, caps[0], strict=True):
-            rows.append((*name, kappa[0], *np.nanpercentile(kappa[1:], BOUNDS), cap))
+            rows.append((*name, kappa[0], *np.nanpercentile(kappa[1:], (2.5, 97.5)), cap))
     return pd.DataFrame(rows, columns=[*WHO, "kappa", "low", "high", "cap"])
+
+
+def results_of(answers: pd.DataFrame, draws: int, seed: int) -> Results:
+    """All the chapter's tables. An instructed network's answers have their `learning_rate`."""
+    table = shares(answers)
+    answers = answers.merge(table[[*WHO, "included"]])
+    rates = answers[["shape_fold", "texture_fold", "learning_rate", *WHO]]
+    parts = {
+        "changes": changes(answers, draws, seed),
+        "consistency": consistency(answers, draws, seed),
+        "rates": rates.dropna().drop_duplicates(),
+    }
+    stimuli = answers.drop_duplicates("stimulus")
+    facts = {"stimuli": len(stimuli), "conflicts": len(stimuli.query("shape != texture"))}
+    return Results(table, parts, facts)

@@ -8,10 +8,9 @@ from scipy.special import ndtr
 from scipy.stats import norm
 
 from vizattn_chapters.competition.design import composed_trials
-from vizattn_chapters.competition.ideal import cue_ratios, d_prime, max_rule_ratio
 from vizattn_chapters.competition.mechanisms import OnePlace
+from vizattn_chapters.competition.one_category import cue_ratios, d_prime, max_rule_ratio
 from vizattn_core import Attention, CategorySet, Detect, measures
-from vizattn_core.analysis.resampling import Resampler
 from vizattn_core.report import verdicts
 
 FIRST = CategorySet.of("first", "one", [0])
@@ -111,12 +110,16 @@ def test_intervals_cover_93_to_97_percent_for_sets_that_share_nothing(sets, step
     """Each set has a benefit of its own, and each test photo is mended or broken by chance."""
     labels, rng = np.repeat(range(5 * sets), 20), np.random.default_rng(0)
     members, x = np.tile(np.arange(5 * sets).reshape(sets, 5), (steps, 1)), np.arange(steps)
-    resampler, x, found = Resampler(labels, members), x.repeat(sets) if steps > 1 else 1, []
-    for _ in range(1000):
-        own = np.tile(rng.normal(benefit, 0.01, sets), steps) * x
-        luck = rng.random(resampler.inside.shape, np.float32)
-        y = resampler.means(1.0 * (luck < 0.1 + own[:, None]) - (luck > 0.9))
-        found.append(resampler.slope(y, x) if steps > 1 else resampler.average(y))
+    table, found = (
+        pd.DataFrame({"x": x.repeat(sets) if steps > 1 else 1, "size": 5}, range(len(members))),
+        [],
+    )
+    scores = measures.Scores(table, labels, members, resamples=200)
+    for _ in range(600):
+        own = np.tile(rng.normal(benefit, 0.01, sets), steps) * table.x.to_numpy()
+        luck = rng.random(scores.inside.shape, np.float32)
+        scores.add("y", 1.0 * (luck < 0.1 + own[:, None]) - (luck > 0.9))
+        found.append(scores.ols("y ~ x").slope("x") if steps > 1 else scores.mean("y"))
     assert 0.93 <= np.mean([one.low <= benefit <= one.high for one in found]) <= 0.97
 
 
@@ -128,7 +131,9 @@ def test_a_null_names_the_effect_that_is_found_four_times_in_five():
 
 
 def test_bounds_on_either_side_of_zero_never_print_alike():
-    above, below = (verdicts.claim((0.01, low, 0.02), "up", "down", "?") for low in (2e-4, -2e-4))
+    above, below = (
+        verdicts.sentence((0.01, low, 0.02), ["up", "down", "?"]) for low in (2e-4, -2e-4)
+    )
     assert above.startswith("up") and "interval 0.02 to 2.0" in above
     assert below.startswith("?") and "interval −0.02 to 2.0" in below
     assert not verdicts.is_clear((0.01, 1e-17, 0.02))

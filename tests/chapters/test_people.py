@@ -8,10 +8,9 @@ import pytest
 import torch
 from PIL import Image
 
-from vizattn_chapters.competition.settings import PeopleSettings
-from vizattn_chapters.people import experiment as people
+from vizattn_chapters.people import data as people
+from vizattn_chapters.shared.recorded import Results
 from vizattn_core import Attention, VizattnError
-from vizattn_core.settings.loading import load_as
 
 KINDS = ("cat", "clock")
 NAMES = [f"{a}{i}-{b}{j}.png" for a, i, b, j in product(KINDS, "123", KINDS, "123")]
@@ -63,26 +62,31 @@ class Gate(Attention):
 
 
 @pytest.mark.slow
-def test_people_and_a_users_mechanism_are_scored_alike(repository, monkeypatch):
-    monkeypatch.setitem(people.TRAINING, "max_epochs", 1)
+def test_people_and_a_users_mechanism_are_scored_alike(repository, run_cells):
     given = {"people_data": repository, "people_models": ["test_resnet"], "weights": "random"}
     given |= {"attention": f"{__name__}:Gate", "seed": 1, "resamples": 50}
-    results = people.people_results(load_as(PeopleSettings, "sample", given))
+    quick = '"max_epochs": 30', '"max_epochs": 1'
+    results = run_cells("people", edit=quick, profile="sample", **given)["results"]
     table = results.table.set_index(["mechanism", "instruction"]).sort_index()
     assert not results.recorded and results.facts["conflicts"] == 18
     assert set(results.table.mechanism) == {"people", "none", "Gate", "readout"}
     told = table.loc[("people", "texture"), ["shape", "texture", "missing", "included"]]
     assert told.to_numpy(float) == pytest.approx(np.array([[1, 0, 0, 0], [0, 5 / 6, 1 / 6, 1]]))
     assert table.loc[("people", "none")].included.all()
+    for name, part in results.parts.items():
+        assert list(part) == list(Results.read("people").parts[name])
+    changes = results.parts["changes"].set_index(["mechanism", "instruction", "against"]).estimate
+    assert changes["people", "texture", "none"] == pytest.approx(5 / 6 - 5 / 12)
+    assert len(changes) == 8 and len(results.parts["rates"]) == 2 * 2 * 9
 
 
-def test_a_folder_without_the_stimuli_is_refused(tmp_path):
+def test_a_folder_without_the_stimuli_is_refused(tmp_path, run_cells):
     with pytest.raises(VizattnError, match="Give a copy of texture-vs-shape"):
-        people.people_results(load_as(PeopleSettings, "sample", {"people_data": tmp_path}))
+        run_cells("people", profile="sample", people_data=tmp_path)
 
 
-def test_the_recording_agrees_with_the_figures_that_its_authors_report():
-    results = people.people_results(load_as(PeopleSettings, "sample", {}))
+def test_the_recording_agrees_with_the_figures_that_its_authors_report(run_cells):
+    results = run_cells("people", until="results", profile="sample")["results"]
     table, kappas = results.table, results.parts["consistency"]
     assert results.recorded and sum(map(len, people.everyday_groups().values())) == 207
     plain = table.query("observer == 'VGG16' and instruction == 'none'")

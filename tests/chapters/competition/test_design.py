@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
-from vizattn_chapters.competition.design import composed_trials, invalid_cues, random_sets
-from vizattn_chapters.shared.conditions import Conditions
-from vizattn_core.errors import NotApplicableError
-from vizattn_core.sets import CategorySet
+from vizattn_chapters.competition.design import composed_trials, draw_sets, invalid_cues
+from vizattn_chapters.shared.conditions import condition_scores
+from vizattn_core import CategorySet, NotApplicableError
 
 CHOSEN = CategorySet.of("chosen", "random", [1, 4])
 
@@ -54,15 +53,15 @@ def test_distractors_can_be_confined_to_some_categories(composed):
 
 @pytest.mark.parametrize(("categories", "size"), [(200, 10), (30, 7), (4, 2)])
 def test_sets_scale_to_the_bank_and_an_invalid_cue_shares_no_category(categories, size):
-    sets = random_sets(categories, 20, seed=0)
+    sets = draw_sets(categories, 20, seed=0)
     assert [len(one.members) for one in sets] == [size] * 20
     for own, other in zip(sets, invalid_cues(sets), strict=True):
         assert not set(own.members) & set(sets[other].members)
     with pytest.raises(NotApplicableError, match="at least 4"):
-        random_sets(3, 20, seed=0)
+        draw_sets(3, 20, seed=0)
 
 
-def test_conditions_are_paired_by_display_and_the_ratio_is_of_d_prime():
+def test_conditions_are_paired_by_display_and_each_has_its_area():
     rng, members = np.random.default_rng(0), {f"s{n}": [2 * n, 2 * n + 1] for n in range(8)}
     rows = []
     for name in members:
@@ -70,9 +69,9 @@ def test_conditions_are_paired_by_display_and_the_ratio_is_of_d_prime():
         rows.append((name, "none", "", luck, np.full(40, ndtr(1 / 2**0.5))))
         rows.append((name, "channel", "neutral", luck, np.full(40, ndtr(2 / 2**0.5))))
     answers = pd.DataFrame(rows, columns=["set", "mechanism", "cue", "correct", "beats"])
-    scores = Conditions(answers, members, np.repeat(range(16), 20), resamples=50)
+    scores = condition_scores(answers, members, np.repeat(range(16), 20), resamples=50)
     assert scores.table.none.tolist() == pytest.approx([row[3].mean() for row in rows[::2]])
     assert scores.mean("none").high - scores.mean("none").low > 0.1
     assert scores.mean("channel_neutral - none") == pytest.approx((0, 0, 0), abs=1e-6)
-    ratio = scores.d_prime_ratio("channel_neutral", "none", scores.table)
-    assert ratio == pytest.approx((2, 2, 2), abs=1e-3)
+    assert scores.mean("none_auc").value == pytest.approx(ndtr(1 / 2**0.5))
+    assert scores.mean("channel_neutral_auc").value == pytest.approx(ndtr(2 / 2**0.5))

@@ -5,8 +5,7 @@ category's feature also counts, at 0.7, for one of the other set. So averaged di
 outvote the target, and whatever silences them mends the error.
 """
 
-from dataclasses import replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -15,9 +14,7 @@ from scipy.special import log_softmax
 from sklearn.metrics import roc_auc_score
 
 from vizattn_chapters.competition import mechanisms
-from vizattn_chapters.competition.composed import MECHANISMS, compare
 from vizattn_chapters.competition.design import composed_trials
-from vizattn_chapters.competition.outcomes import score, together
 from vizattn_chapters.competition.search import SearchTask, TwoStages
 from vizattn_core import Attention, CategorySet, region
 from vizattn_core.measures import share_beaten
@@ -45,18 +42,19 @@ def task_of(world):
 
 
 @pytest.fixture
-def accuracies(world):
-    def accuracies(task, names=MECHANISMS, **own):
-        preferences = mechanisms.category_preferences(*world)
-        found = together(compare(id(task), lambda: task, preferences, [*names, *own], own).values())
-        answers = found.answers.assign(accuracy=found.answers.correct.map(np.mean))
-        return answers.groupby(["mechanism", "cue"]).accuracy.mean()
-
-    return accuracies
+def cells(world, defined_in):
+    """The functions of the chapter's cells, in this world."""
+    return defined_in("competition", preference=mechanisms.preferences(*world), own={})
 
 
-def test_a_valid_cue_mends_what_distractors_break_and_an_invalid_one_does_not(task_of, accuracies):
-    found = accuracies(task_of(4))
+def accuracies(task, *arms):
+    answers = task.score(chain(*arms))
+    return answers.correct.map(np.mean).groupby([answers.mechanism, answers.cue]).mean()
+
+
+def test_a_valid_cue_mends_what_distractors_break_and_an_invalid_one_does_not(task_of, cells):
+    task = task_of(4)
+    found = accuracies(task, cells["arms"](task))
     # The target is outvoted when all three distractors count for its neighbour: one time in eight.
     assert found["none", ""] == pytest.approx(7 / 8, abs=0.05)
     for mended in ["channel", "tuning", "guided"]:
@@ -85,72 +83,94 @@ class Spot(Attention):
         return 4 * h * region(cue["place"], h)
 
 
-def test_a_users_mechanism_is_trained_and_cued_as_the_built_in_ones_are(task_of, accuracies):
-    found = accuracies(task_of(4), ["channel"], Mine=Mine, Spot=Spot)
+def test_a_users_mechanism_is_trained_and_cued_as_the_built_in_ones_are(task_of, cells):
+    task, cells["own"] = task_of(4), {"Mine": Mine, "Spot": Spot}
+    found = accuracies(task, cells["arms"](task))
     assert found["Mine"].to_numpy() == pytest.approx(found["channel"].to_numpy(), abs=0.011)
     assert found["Spot", "valid"] == 1 and found["Spot", "invalid"] < found["Spot", "neutral"] < 0.8
 
 
-def test_with_one_item_there_is_nothing_to_select(task_of):
+def test_with_one_item_there_is_nothing_to_select(task_of, cells):
     task = task_of(1)
-    plain = log_softmax(task.frozen.logits(trials := task.split("test")[0]), 1)
-    for ready in mechanisms.by_place(task).values():
-        for observers in ready.by_cue.values():
-            np.testing.assert_allclose(log_softmax(observers[0](trials), 1), plain, atol=1e-5)
+    plain = log_softmax(task.logits(task.frozen)[0], 1)
+    by_place = {"guided", "location", "late_selection", "late_max"}
+    found = [next(iter(logits)) for name, _, logits in cells["arms"](task) if name in by_place]
+    assert len(found) == 6
+    for logits in found:
+        np.testing.assert_allclose(log_softmax(logits, 1), plain, atol=1e-5)
 
 
 def test_a_cue_that_names_every_category_changes_nothing(world):
     logits = log_softmax(np.random.default_rng(0).normal(0, 3, (5, 4, 6)), 2)
     np.testing.assert_allclose(mechanisms.place_weights(logits, range(6)), 0.25)
-    np.testing.assert_allclose(mechanisms.category_preferences(*world)(range(4)), 0, atol=1e-6)
+    np.testing.assert_allclose(mechanisms.preferences(*world)(range(4)), 0, atol=1e-6)
 
 
-def test_a_cue_that_is_the_same_for_all_sets_has_no_benefit(task_of, accuracies):
+def test_a_cue_that_is_the_same_for_all_sets_has_no_benefit(task_of, cells):
     twins = [SETS[0], CategorySet.of("twin", "random", [0, 1])]
-    found = accuracies(task_of(4, twins), ["none", "channel"])
+    task = task_of(4, twins)
+    plain = [("none", "", task.logits(task.frozen))]
+    found = accuracies(task, plain, cells["trained"](task, "channel", "channel"))
     assert found["channel", "valid"] > found["none", ""] + 0.05
     assert found["channel", "valid"] == pytest.approx(found["channel", "neutral"], abs=0.02)
 
 
-def test_weights_follow_the_probability_of_the_set_and_tuning_its_mean():
+def test_weights_follow_the_probability_of_the_set_and_tuning_its_mean(known_world):
     logits = np.log([[[0.6, 0.3, 0.1], [0.1, 0.2, 0.7]]])
     np.testing.assert_allclose(mechanisms.place_weights(logits, [0, 1]), [[0.75, 0.25]])
     h, labels = np.array([[4.0, 1], [0, 1], [4, 1], [0, 1]]), np.array([0, 1, 0, 1])
-    np.testing.assert_allclose(mechanisms.tuning_curve(h, labels, [1]), [-1, 0])
+    preference = mechanisms.preferences(*known_world(h, labels, "train", np.eye(2)))
+    np.testing.assert_allclose(preference((1,)), [-1, 0])
 
 
-def test_gain_at_a_place_falls_on_the_targets_part_of_the_grid(task_of):
-    ready, trials = mechanisms.place_gain(task := task_of(4)), task.split("test")[0]
-    h, beta = task.frozen.activations(trials).reshape(-1, 4, 4), ready.choices["valid"].best
+def test_gain_at_a_place_falls_on_the_targets_part_of_the_grid(task_of, defined_in):
+    task, located = task_of(4), defined_in("depth")["located"]
+    trials, valid = task.trials[0].query("split == 'test'"), task.logits(located(task, "valid"))[0]
+    (beta,) = (row["value"] for row in task.tried if row["chosen"])
+    h = task.frozen.activations(trials).reshape(-1, 4, 4)
     target = h[np.arange(len(h)), trials.table.place]
     expected = (h.mean(1) + beta * target / 4) @ WEIGHT.numpy().T
-    np.testing.assert_allclose(ready.by_cue["valid"][0](trials), expected, rtol=1e-4)
-    everywhere = ready.by_cue["neutral"][0](trials)
+    np.testing.assert_allclose(valid, expected, rtol=1e-4)
+    everywhere = task.logits(located(task, "neutral"))[0]
     assert (everywhere.argmax(1) == (h.mean(1) @ WEIGHT.numpy().T).argmax(1)).all()
 
 
-def test_nothing_is_trained_or_chosen_on_test_displays(world, task_of):
+def test_nothing_is_trained_or_chosen_on_test_displays(task_of, cells):
     whole = task_of(4)
-    task = replace(whole, trials=[one.query("split != 'test'") for one in whole.trials])
-    tuning = partial(mechanisms.tuning, preferences=mechanisms.category_preferences(*world))
-    for make in (mechanisms.trained, mechanisms.last_layer, tuning):
-        with_tests, without = (score(whole, make(one)) for one in (whole, task))
-        assert with_tests.meta == without.meta and len(without.meta["choices"]) >= 3
+    blind = SearchTask(
+        whole.frozen, SETS, [one.query("split != 'test'") for one in whole.trials], 4
+    )
+    for task in (whole, blind):
+        for untrained in (task.observer("channel"), task.observer(learns="readout")):
+            stages = TwoStages(task, untrained.learns[0], untrained, 0.03)
+            stages.valid(), stages.neutral()
+        cells["tuned"](task, "valid")
+    assert whole.tried == blind.tried and len(blind.tried) >= 7 * 3
+
+
+def test_depths_check_has_the_same_arms_as_competition(task_of, world, cells, defined_in):
+    task = task_of(4)
+    check = defined_in("depth", preference={"0": cells["preference"]})["check_arms"]
+    assert accuracies(task, check(task)).equals(accuracies(task, cells["arms"](task)))
 
 
 def test_a_valid_z_starts_from_the_shared_one_and_sees_only_its_sets_displays(task_of):
-    stages = partial(TwoStages, task := task_of(4), task.observer("channel"), 0.1)
-    still = stages({"shared": 0.1, "valid": 1e-12})
+    def stages(shared, valid):
+        task = task_of(4)
+        task.rates |= {("z", "shared"): shared, ("z", "valid"): valid}
+        return TwoStages(task, "z", task.observer("channel"), 0.1)
+
+    still = stages(0.1, 1e-12)
     assert not np.allclose(still.shared.learned.z, 1)
     np.testing.assert_allclose(still.valid()[1].learned.z, still.shared.learned.z, atol=1e-8)
-    first, second = (one.learned.z for one in stages({"shared": 1e-12, "valid": 0.1}).valid())
+    first, second = (one.learned.z for one in stages(1e-12, 0.1).valid())
     assert first[:2].min() > first[2:].max() and second[2:].min() > second[:2].max()
 
 
 def test_confidence_alone_does_not_lower_the_validation_loss(task_of):
     task = task_of(4)
     gains = (task.observer(mechanisms.FixedGain(np.full(4, z))) for z in (1.0, 2.0))
-    plain, louder = (task.loss_of([one] * 2) for one in gains)
+    plain, louder = (task.validation_loss([one] * 2) for one in gains)
     assert louder == pytest.approx(plain, rel=1e-4)
 
 
