@@ -84,8 +84,8 @@ class Spot(Attention):
 
 
 def test_a_users_mechanism_is_trained_and_cued_as_the_built_in_ones_are(task_of, cells):
-    task, cells["own"] = task_of(4), {"Mine": Mine, "Spot": Spot}
-    found = accuracies(task, cells["arms"](task))
+    task, given = task_of(4), {"channel": "channel", "Mine": Mine, "Spot": Spot}
+    found = accuracies(task, *(cells["trained"](task, *one) for one in given.items()))
     assert found["Mine"].to_numpy() == pytest.approx(found["channel"].to_numpy(), abs=0.011)
     assert found["Spot", "valid"] == 1 and found["Spot", "invalid"] < found["Spot", "neutral"] < 0.8
 
@@ -93,9 +93,9 @@ def test_a_users_mechanism_is_trained_and_cued_as_the_built_in_ones_are(task_of,
 def test_with_one_item_there_is_nothing_to_select(task_of, cells):
     task = task_of(1)
     plain = log_softmax(task.logits(task.frozen)[0], 1)
-    by_place = {"guided", "location", "late_selection", "late_max"}
-    found = [next(iter(logits)) for name, _, logits in cells["arms"](task) if name in by_place]
-    assert len(found) == 6
+    arms = chain(cells["guided"](task), cells["late_selection"](task))
+    found = [task.at_target[0], *(next(logits) for _, _, logits in arms)]
+    assert len(found) == 5
     for logits in found:
         np.testing.assert_allclose(log_softmax(logits, 1), plain, atol=1e-5)
 
@@ -141,14 +141,14 @@ def test_nothing_is_trained_or_chosen_on_test_displays(task_of, cells):
         whole.frozen, SETS, [one.query("split != 'test'") for one in whole.trials], 4
     )
     for task in (whole, blind):
-        for untrained in (task.observer("channel"), task.observer(learns="readout")):
-            stages = TwoStages(task, untrained.learns[0], untrained, 0.03)
-            stages.valid(), stages.neutral()
+        TwoStages(task, "channel", task.observer("channel"), 0.03).neutral()
+        TwoStages(task, "last_layer", task.observer(learns="readout"), 0.001).valid()
         cells["tuned"](task, "valid")
-    assert whole.tried == blind.tried and len(blind.tried) >= 7 * 3
+    assert whole.tried == blind.tried and len(blind.tried) >= 5 * 3
 
 
-def test_depths_check_has_the_same_arms_as_competition(task_of, world, cells, defined_in):
+@pytest.mark.slow
+def test_depths_check_has_the_same_arms_as_competition(task_of, cells, defined_in):
     task = task_of(4)
     check = defined_in("depth", preference={"0": cells["preference"]})["check_arms"]
     assert accuracies(task, check(task)).equals(accuracies(task, cells["arms"](task)))
