@@ -81,7 +81,7 @@ def lines(
     return figure.update_yaxes(rangemode="tozero" if points else "normal")
 
 
-def conclusion(scores: Scores, rows: pd.DataFrame) -> dict[str, object]:
+def finding(scores: Scores, rows: pd.DataFrame) -> str:
     """The chapter's answer, from the `rows` of one number of items."""
     best = rows[["channel_valid", "tuning_valid", "guided_valid"]].mean().idxmax()
     rival = str(rows[list(RIVALS)].mean().idxmax())
@@ -103,7 +103,4 @@ def conclusion(scores: Scores, rows: pd.DataFrame) -> dict[str, object]:
         f"{but} does better than any attention that is told only what to look for.",
         f"{but} does about as well as any attention that is told only what to look for.",
     )
-    return {
-        "finding": f"{claim} {evidence}",
-        "among_competitors": {"claim": claim, "evidence": evidence},
-    }
+    return f"{claim} {evidence}"
