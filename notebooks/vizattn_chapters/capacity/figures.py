@@ -99,7 +99,7 @@ def explorer(scores: Scores, power: pd.DataFrame, items: int, noise: float) -> W
     levels = {name: np.unique(scores.table[name]) for name in ("items", "noise")}
     data = {"cells": cells, "cues": CUES, "start": {"items": items, "noise": noise}, **levels}
     return Widget(
-        "capacity", data | {"mostPower": power.share.max()}, Path(__file__).with_suffix(".js")
+        "capacity", data | {"mostPower": power.share.max()}, Path(__file__).with_name("capacity.js")
     )
 
 
