@@ -1,32 +1,26 @@
 """The answer of part one, and how this run's set-up differs from the thesis's."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from vizattn_chapters.shared.part_one import CLAUSES, is_about_the_gain
-from vizattn_chapters.shared.published import LEARNING_RATE, TABLE_3
+from vizattn_chapters.shared.comparisons import agreement, is_about_the_gain
+from vizattn_chapters.shared.part_one import CLAUSES
+from vizattn_chapters.shared.published import LEARNING_RATE
 from vizattn_core import Network, Study, measures
 from vizattn_core.report import prose, verdicts
 
 
 def answer(fits: Mapping[str, measures.Fit]) -> str:
     """When attention helps most, and which of the thesis's directions that repeats."""
-    clauses, properties = [], defaultdict(list)
-    for name, fit in fits.items():
-        verdict = "nothing to set beside the thesis"
-        if is_about_the_gain(fit, name):
-            clauses.append(verdicts.by_sign(fit.slope(name), *CLAUSES[name], ""))
-            words = ["the thesis's direction", "the opposite of the thesis's direction"]
-            above, below = words if TABLE_3.slope[name] > 0 else reversed(words)
-            verdict = verdicts.by_sign(fit.slope(name), above, below, "no clear trend")
-        properties[verdict].append(name)
-    found = [f"{verdict} for {prose.listing(names)}" for verdict, names in properties.items()]
-    agreement = f"This run finds {', and '.join(found)}."
+    clauses = [
+        verdicts.by_sign(fit.slope(name), *CLAUSES[name], "")
+        for name, fit in fits.items()
+        if is_about_the_gain(fit, name)
+    ]
     if when := prose.listing(filter(None, clauses)):
-        return f"On a single photo, attention helps most {when}. {agreement}"
-    return agreement
+        return f"On a single photo, attention helps most {when}. {agreement(fits)}"
+    return agreement(fits)
 
 
 def setups(study: Study, networks: Sequence[Network]) -> pd.DataFrame:

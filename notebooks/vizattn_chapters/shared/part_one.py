@@ -1,26 +1,16 @@
 """The checks, tables and records that the chapters of part one share."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np  # noqa: F401 (a formula uses it)
 import pandas as pd
 import statsmodels.formula.api as smf
 
+from vizattn_chapters.shared.comparisons import beside, is_about_the_gain
 from vizattn_chapters.shared.published import PROPERTIES, TABLE_3, load_family
-from vizattn_core import Regression, Study, measures, regress
+from vizattn_core import Study, measures, regress
 from vizattn_core.report import plots, prose, style, verdicts
 
-HEADINGS = {
-    "n": "sets",
-    "rho": "ρ",
-    "rho_p": "p of ρ",
-    "tau": "τb",
-    "tau_p": "p of τb",
-    "intercept": "β₀",
-    "slope": "β₁",
-    "r2": "R²",
-}
 # When attention helps more, if its gain rises with a property and if it falls.
 CLAUSES = {
     "difficulty": ("when the task is hard", "when the task is easy"),
@@ -64,21 +54,6 @@ def leads(scores: pd.DataFrame, lowest: bool = False) -> pd.DataFrame:
     best = signed[signed.mean().idxmax()]
     rows = [(name, scores[name].mean(), *measures.mean(best - signed[name])) for name in scores]
     return pd.DataFrame(rows, columns=[scores.columns.name, "mean", "lead", "low", "high"])
-
-
-def beside(lines: Mapping[str, Regression], printed: pd.DataFrame) -> pd.DataFrame:
-    """One of the thesis's tables, with this run's row above each printed one."""
-    rows = []
-    for name, line in lines.items():
-        ours = {column: getattr(line, column) for column in printed}
-        rows.append({"property": name, "source": "this run", **ours})
-        rows.append({"property": name, "source": "thesis", **printed.loc[name]})
-    return pd.DataFrame(rows).astype({"n": int}).rename(columns=HEADINGS)
-
-
-def is_about_the_gain(fit: measures.Fit, name: str) -> bool:
-    """Whether a formula asks what the thesis did: how the gain depends on this property."""
-    return fit.outcome == "delta_in" and name in fit.columns
 
 
 def show_fit(results: Any, name: str) -> None:
