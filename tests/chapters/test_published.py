@@ -4,7 +4,7 @@ import pytest
 
 from vizattn_chapters.shared import published
 from vizattn_core import VizattnError, regress
-from vizattn_core.report import thesis
+from vizattn_core.report import plots
 
 CLEAN = (
     "set,family,repeat,label,size,similarity,base_in,base_out,attn_in,attn_out,epochs,wnids\n"
@@ -40,10 +40,10 @@ def test_printed_line_and_span_fit_the_authors_table(name, thesis_results):
     table = published.load_published(thesis_results).query("family == @name")
     x = np.log2(table[name]) if name == "size" else table[name]
     fit, printed = regress(x, table.delta_in), published.TABLE_3.loc[name]
-    drawn = thesis.TABLE_3.loc[name]
-    assert (drawn.intercept, drawn.slope) == (printed.intercept, printed.slope)
+    intercept, slope, span = plots.PRINTED[name]
+    assert (intercept, slope) == (printed.intercept, printed.slope)
     assert [getattr(fit, key) for key in printed.index] == pytest.approx(list(printed), abs=0.015)
-    assert (table[name].min(), table[name].max()) == pytest.approx(thesis.SPANS[name], abs=0.005)
+    assert (table[name].min(), table[name].max()) == pytest.approx(span, abs=0.005)
 
 
 def test_a_spreadsheets_copy_reads_the_same(tmp_path):

@@ -5,7 +5,7 @@ For example::
     plots.scatter(table, x="size", y=["delta_in", "delta_out"])
     plots.fitted(smf.ols("delta_in ~ difficulty", table).fit(), x="difficulty", color="similarity")
 
-`thesis` is `published.load_family(...)`: the author's own networks, to draw in grey.
+`thesis` is a table of the thesis's own networks, with the same columns, to draw in grey.
 """
 
 from collections.abc import Sequence
@@ -17,46 +17,54 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from vizattn_core.data.wordnet import category_name
-from vizattn_core.errors import VizattnError, did_you_mean
+from vizattn_core.errors import VizattnError
+from vizattn_core.measures.columns import require
 from vizattn_core.measures.fits import Fit, along
 from vizattn_core.report import style
-from vizattn_core.report import thesis as published
 
 if TYPE_CHECKING:
     from vizattn_core.sets import Categories
     from vizattn_core.study import Network
 
 AXES = {"difficulty": "Difficulty", "size": "Size (categories)", "similarity": "Visual similarity"}
-SIDES = {"in-set": "delta_in", "out-of-set": "delta_out"}
-GAIN = "Gain in in-set accuracy"
-TITLES = AXES | {"delta_in": GAIN, "delta_out": "Change in out-of-set accuracy"}
+TITLES = AXES | {
+    "delta_in": "Gain in in-set accuracy",
+    "delta_out": "Change in out-of-set accuracy",
+}
+# The lines of the gain that the thesis printed in its Table 3: the intercept, the slope, and the
+# range of the experiment's sets, outside which the line says nothing.
+PRINTED = {
+    "difficulty": (0.04, 0.30, (0.06, 0.78)),
+    "size": (0.39, -0.04, (2, 256)),
+    "similarity": (0.21, -0.11, (0.42, 0.87)),
+}
 # The key of `style.COLORS` for a column.
 MEANINGS = {name: name for name in AXES} | {
-    f"{kind}_{side}": meaning
-    for kind in ("delta", "attn")
-    for side, meaning in (("in", "in-set"), ("out", "out-of-set"))
+    "delta_in": "in-set",
+    "attn_in": "in-set",
+    "delta_out": "out-of-set",
+    "attn_out": "out-of-set",
 }
 BASELINES = {"base_in": ("baseline, in-set", "dash"), "base_out": ("baseline, out-of-set", "dot")}
 Columns = str | Sequence[str]
 
 
-def hover_texts(table: pd.DataFrame, limit: int = 24) -> list[str]:
+def _hover_texts(table: pd.DataFrame) -> list[str]:
     """For each row of a results table, its set's name and its first members."""
     members = table.get("categories", [""] * len(table))
     return [
-        f"<b>{style.label(name)}</b><br>"
-        + style.hover_list(list(map(category_name, ids.split())), limit)
+        f"<b>{style.label(name)}</b><br>" + style.hover_list(list(map(category_name, ids.split())))
         for name, ids in zip(table.get("set", table.index), members, strict=True)
     ]
 
 
-def property_figure(name: str, y: str, title: str = "", **layout: Any) -> go.Figure:
+def _property_figure(name: str, y: str, title: str = "", **layout: Any) -> go.Figure:
     """An empty figure with a column along x, where each doubling of size is one step."""
     figure = style.figure(_title([name]), y, title, **layout)
     return figure.update_xaxes(type="log", dtick=np.log10(2)) if name == "size" else figure
 
 
-def add_points(
+def _add_points(
     figure: go.Figure, x: Any, y: Any, hover: Any, meaning: str, name: str = ""
 ) -> go.Figure:
     """Markers in the colour and shape that `meaning` has throughout the book."""
@@ -80,9 +88,9 @@ def scatter(
     **layout: Any,
 ) -> go.Figure:
     """A point a set, for each column of `y`. The baseline's accuracies are drawn as lines."""
-    columns, hover = _columns(table, y), hover_texts(table)
-    _columns(table, x)
-    figure = property_figure(x, _title(columns), **layout)
+    columns, hover = require(table, y), _hover_texts(table)
+    require(table, x)
+    figure = _property_figure(x, _title(columns), **layout)
     for number, column in enumerate(columns):
         if column in BASELINES:
             name, dash = BASELINES[column]
@@ -93,12 +101,12 @@ def scatter(
             )
             continue
         meaning = MEANINGS.get(column, "attention")
-        add_points(figure, table[x], table[column], hover, meaning, _legend(column, columns))
+        _add_points(figure, table[x], table[column], hover, meaning, _legend(column, columns))
         if column not in MEANINGS:
             figure.data[-1].marker.color = style.SERIES[number % len(style.SERIES)]
         _color_by(figure, table, color)
         if thesis is not None and {x, column} <= set(thesis):
-            _add_thesis(figure, thesis[x], thesis[column], hover_texts(thesis), meaning)
+            _add_thesis(figure, thesis[x], thesis[column], _hover_texts(thesis), meaning)
     return figure
 
 
@@ -121,20 +129,41 @@ def fitted(
     The line is the mean prediction as all the sets are given each value of `x` in turn.
     """
     fit = Fit.of(fit)
-    _columns(fit.rows, x)
-    figure = with_line(fit.rows, x, fit.outcome, fit.curve(x, 40).dropna(), thesis, height)
-    return _color_by(figure, fit.rows, color)
+    rows, y = fit.rows, fit.outcome
+    require(rows, x)
+    figure = _property_figure(x, _title([y]), height=height).update_yaxes(rangemode="tozero")
+    if y == "delta_in" and x in PRINTED:
+        intercept, slope, span = PRINTED[x]
+        figure.add_scatter(
+            x=span,
+            y=list(intercept + slope * along(pd.DataFrame({x: span}), x)),
+            mode="lines",
+            name="thesis, as printed",
+            line={"color": style.COLORS["thesis"], "dash": "dash"},
+            hoverinfo="name",
+        )
+    if thesis is not None and {x, y} <= set(thesis):
+        hover = _hover_texts(thesis)
+        _add_points(figure, thesis[x], thesis[y], hover, "thesis", "thesis, each network")
+    meaning, line = MEANINGS.get(x, "attention"), fit.curve(x, 40).dropna()
+    grid, shade = list(line[x]), style.COLORS[meaning]
+    quiet = {"mode": "lines", "showlegend": False, "hoverinfo": "skip"}
+    band = {"fill": "toself", "fillcolor": style.translucent(shade), "line_width": 0}
+    figure.add_scatter(x=grid + grid[::-1], y=[*line.low, *line.high[::-1]], **band, **quiet)
+    figure.add_scatter(x=grid, y=list(line.value), line_color=shade, **quiet)
+    _add_points(figure, rows[x], rows[y], _hover_texts(rows), meaning, "this run")
+    return _color_by(figure, rows, color)
 
 
 def bars(table: pd.DataFrame, x: Columns, thesis: pd.DataFrame | None = None) -> go.Figure:
     """A row a set, with a bar for each column. Any `low` and `high` are the first's interval."""
-    columns = _columns(table, x)
+    columns = require(table, x)
     figure = style.figure(_title(columns), height=130 + (14 + 12 * len(columns)) * len(table))
     for column in columns:
         figure.add_bar(
             x=list(table[column]),
             y=list(map(style.label, table["set"])),
-            hovertext=hover_texts(table),
+            hovertext=_hover_texts(table),
             name=_legend(column, columns),
             orientation="h",
             marker_color=style.COLORS.get(MEANINGS.get(column, "")),
@@ -152,7 +181,7 @@ def bars(table: pd.DataFrame, x: Columns, thesis: pd.DataFrame | None = None) ->
     if thesis is not None and len(shared := thesis[thesis["set"].isin(table["set"])]):
         for column in (column for column in columns if column in shared):
             meaning = MEANINGS.get(column, "attention")
-            _add_thesis(figure, shared[column], shared["set"], hover_texts(shared), meaning)
+            _add_thesis(figure, shared[column], shared["set"], _hover_texts(shared), meaning)
         outline = {"size": 10, "line": {"width": 2}}  # to show on top of a bar
         hover = "%{text}<br>%{x:.3~f}<extra></extra>"
         figure.update_traces({"marker": outline, "hovertemplate": hover}, {"type": "scatter"})
@@ -165,7 +194,7 @@ def design(table: pd.DataFrame, sorted_sets: int) -> go.Figure:
     figure = style.figure("Sets, from easiest to hardest", AXES["difficulty"], height=300)
     table = table.assign(rank=table.difficulty.rank(method="first"))
     for name, rows in (("sorted", table[:sorted_sets]), ("drawn", table[sorted_sets:])):
-        add_points(figure, rows["rank"], rows.difficulty, hover_texts(rows), "difficulty", name)
+        _add_points(figure, rows["rank"], rows.difficulty, _hover_texts(rows), "difficulty", name)
     return figure.update_traces(marker_symbol="x", selector={"name": "drawn"})
 
 
@@ -178,8 +207,8 @@ def held_still(table: pd.DataFrame, varied: str, categories: "Categories") -> li
     }
     figures = []
     for name in (name for name in AXES if name != varied):
-        figure = property_figure(varied, AXES[name], height=260)
-        add_points(figure, table[varied], table[name], hover_texts(table), varied)
+        figure = _property_figure(varied, AXES[name], height=260)
+        _add_points(figure, table[varied], table[name], _hover_texts(table), varied)
         if name in singles:
             mean, spread = float(singles[name].mean()), float(singles[name].std())
             band = {"fillcolor": style.GRID, "line_width": 0, "layer": "below"}
@@ -196,7 +225,7 @@ def loss_curves(
     """Training and validation loss by epoch: two figures for each draw of the design."""
     figures = []
     for title, rows in _groups(table.reset_index(drop=True), "repeat"):
-        hovers = hover_texts(rows)
+        hovers = _hover_texts(rows)
         for label, curve in (("Training loss", "loss"), ("Validation loss", "val_loss")):
             figure = style.figure("Epoch", label, title, height=320)
             shades = _line_colors(figure, rows, color)
@@ -219,50 +248,10 @@ def loss_curves(
     return figures
 
 
-def with_line(
-    table: pd.DataFrame,
-    x: str,
-    y: str,
-    line: pd.DataFrame,
-    thesis: pd.DataFrame | None,
-    height: int,
-) -> go.Figure:
-    figure = property_figure(x, _title([y]), height=height).update_yaxes(rangemode="tozero")
-    if y == "delta_in" and x in published.SPANS:
-        span, printed = pd.DataFrame({x: published.SPANS[x]}), published.TABLE_3.loc[x]
-        figure.add_scatter(
-            x=list(span[x]),
-            y=list(printed.intercept + printed.slope * along(span, x)),
-            mode="lines",
-            name="thesis, as printed",
-            line={"color": style.COLORS["thesis"], "dash": "dash"},
-            hoverinfo="name",
-        )
-    if thesis is not None and {x, y} <= set(thesis):
-        hover = hover_texts(thesis)
-        add_points(figure, thesis[x], thesis[y], hover, "thesis", "thesis, each network")
-    meaning = MEANINGS.get(x, "attention")
-    grid, color = list(line[x]), style.COLORS[meaning]
-    quiet = {"mode": "lines", "showlegend": False, "hoverinfo": "skip"}
-    band = {"fill": "toself", "fillcolor": style.translucent(color), "line_width": 0}
-    figure.add_scatter(x=grid + grid[::-1], y=[*line.low, *line.high[::-1]], **band, **quiet)
-    figure.add_scatter(x=grid, y=list(line.value), line_color=color, **quiet)
-    return add_points(figure, table[x], table[y], hover_texts(table), meaning, "this run")
-
-
 def _add_thesis(figure: go.Figure, x: Any, y: Any, hover: Any, meaning: str) -> None:
     """The thesis's networks: grey, hollow, and in the shape of `meaning`."""
-    add_points(figure, x, y, hover, "thesis", f"thesis, {meaning}")
+    _add_points(figure, x, y, hover, "thesis", f"thesis, {meaning}")
     figure.data[-1].marker.symbol = f"{style.marker(meaning)['symbol']}-open"
-
-
-def _columns(table: pd.DataFrame, names: Columns) -> list[str]:
-    columns = [names] if isinstance(names, str) else list(names)
-    for name in columns:
-        if name not in table:
-            hint = did_you_mean(name, list(map(str, table)), 1)
-            raise VizattnError(f"The table has no column {name!r}.{hint}")
-    return columns
 
 
 def _title(columns: list[str]) -> str:
@@ -281,7 +270,7 @@ def _legend(column: str, columns: list[str]) -> str:
 
 
 def _groups(table: pd.DataFrame, by: str) -> list[tuple[str, pd.DataFrame]]:
-    groups = list(table.groupby(_columns(table, by)[0]))
+    groups = list(table.groupby(require(table, by)[0]))
     if by != "repeat":
         return [(style.label(f"{by}: {value}"), rows) for value, rows in groups]
     many = len(groups) > 1
@@ -290,7 +279,7 @@ def _groups(table: pd.DataFrame, by: str) -> list[tuple[str, pd.DataFrame]]:
 
 def _color_key(table: pd.DataFrame, column: str) -> dict[str, Any]:
     """A marker's colours by a column of numbers, with their key."""
-    if not pd.api.types.is_numeric_dtype(table[_columns(table, column)[0]]):
+    if not pd.api.types.is_numeric_dtype(table[require(table, column)[0]]):
         raise VizattnError(f"color needs a column of numbers, and {column!r} is not one.")
     title = "log₂ size" if column == "size" else style.label(column)
     return {

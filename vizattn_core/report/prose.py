@@ -2,7 +2,7 @@
 
 For example::
 
-    prose.say(f"The gain {prose.trend(low, high)} with size, by {prose.points(slope)} a doubling.")
+    prose.say(f"The mean gain is {prose.points(table.delta_in.mean())}.")
     prose.table(frame, "size", caption="One row a network.", digits={"epochs": 0})
     prose.source("recorded", "Four runs on the photos.", command="vizattn run --data DIR")
     prose.warn(*study.notes)
@@ -71,18 +71,6 @@ def interval(low: float, high: float, digits: int = 2) -> str:
         return number(value, math.ceil(-math.log10(abs(value))) if hidden else digits)
 
     return f"{bound(low)} to {bound(high)}"
-
-
-def p_value(p: float) -> str:
-    """A p value as "p = 0.054" or "p < 0.001"."""
-    if pd.isna(p):
-        return MISSING
-    return "p < 0.001" if p < 0.001 else f"p = {number(p, 3)}"
-
-
-def trend(low: float, high: float) -> str:
-    """The verb that a slope's interval supports."""
-    return "rises" if low > ROUNDING else "falls" if high < -ROUNDING else "shows no clear trend"
 
 
 def listing(items: Iterable[object], last: str = "and") -> str:

@@ -2,9 +2,8 @@
 
 For example::
 
-    claim(lead, "beats the rival", "trails the rival", "cannot be told from the rival")
-    # cannot be told from the rival: −0.5 points (95% interval −1.1 to 0.2), which leaves open
-    # up to 1.1 points
+    sentence(lead, ("It beats the rival", "It trails the rival", "The two cannot be told apart"))
+    # It beats the rival: +2.1 points (95% interval 1.5 to 2.7).
 
 An estimate is any (value, low, high). By default it is a change in accuracy, shown in points.
 """
@@ -30,12 +29,6 @@ class Units(NamedTuple):
 
 
 PLAIN, POINTS = Units(), Units(100, 1, " points")
-# When attention helps most, if its gain rises with a property and if it falls.
-CLAUSES = {
-    "difficulty": ("when the task is hard", "when the task is easy"),
-    "size": ("when it spans many categories", "when it spans few categories"),
-    "similarity": ("when its categories look alike", "when its categories look unlike each other"),
-}
 TREND = ("rises", "falls", "shows no clear trend")
 # The usual step for which a slope on a set's property is quoted. Size is in doublings.
 STEPS = {"difficulty": 0.1, "size": 1, "similarity": 0.1}
@@ -61,12 +54,6 @@ def is_clear(estimate: Interval) -> bool:
     return bool(by_sign(estimate, "above", "below", ""))
 
 
-def largest_open(estimate: Interval) -> float:
-    """The size of the largest effect, in either direction, that the interval does not rule out."""
-    _, low, high = estimate
-    return max(abs(low), abs(high))
-
-
 def amount(estimate: Interval, units: Units = POINTS) -> str:
     """As "+2.1 points (95% interval 1.5 to 2.7)"."""
     value, low, high = (units.scale * number for number in estimate)
@@ -76,20 +63,6 @@ def amount(estimate: Interval, units: Units = POINTS) -> str:
     if isnan(low):
         return f"{shown} (too little data for an interval)"
     return f"{shown} (95% interval {prose.interval(low, high, units.digits)})"
-
-
-def evidence(estimate: Interval, units: Units = POINTS) -> str:
-    """`amount` and, where the interval holds zero, the largest effect that it leaves open."""
-    largest = units.scale * largest_open(estimate)
-    if is_clear(estimate) or isnan(largest):
-        return amount(estimate, units)
-    bound = prose.number(largest, units.digits) + units.name
-    return f"{amount(estimate, units)}, which leaves open up to {bound}"
-
-
-def claim(estimate: Interval, above: str, below: str, unclear: str, units: Units = POINTS) -> str:
-    """The words that the interval supports, and then their `evidence`."""
-    return f"{by_sign(estimate, above, below, unclear)}: {evidence(estimate, units)}"
 
 
 def could_find(estimate: Interval) -> float:
@@ -177,11 +150,3 @@ def table(estimates: Mapping[str, Interval], units: Units = POINTS) -> pd.DataFr
         }
         for name, one in estimates.items()
     )
-
-
-def contenders(leads: Mapping[str, Interval]) -> list[str]:
-    """Those that the highest mean does not clearly beat, given its paired lead over each.
-
-    Name a winner only where there are none.
-    """
-    return [name for name, (_, low, _) in leads.items() if not low > prose.ROUNDING]
