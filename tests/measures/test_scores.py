@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from vizattn_core.errors import VizattnError
+from vizattn_core import VizattnError, measures
 from vizattn_core.measures import Scores
 
 LABELS = np.repeat(np.arange(60), 10)
@@ -98,3 +98,16 @@ def test_a_standardised_column_is_standardised_within_each_weighting(scores):
     plain = scores.ols("gain ~ room + x", remeasured=["room"]).slope("x")
     centred = scores.ols("gain ~ I(room - room.mean()) + x", remeasured=["room"])
     assert centred.slope("x") == pytest.approx(plain)
+
+
+def test_a_studys_scores_hold_its_table_and_the_restricted_accuracy(make_study):
+    study = make_study()
+    ids, labels = study.categories.ids, study.test_labels
+    networks = study.train([study.category_set(ids[n : n + 2], f"set {n}") for n in range(3)])
+    found, table = measures.scores(study, networks, 50), study.table(networks)
+    pd.testing.assert_frame_equal(found.table[list(table)], table)
+    by_hand = study.baseline_logits[labels < 2, :2].argmax(1) == labels[labels < 2]
+    assert found.table.masked_in[0] == by_hand.mean()
+    for side in ("in", "out"):
+        change = found.mean(f"attn_{side} - base_{side}")
+        assert found.mean(f"delta_{side}") == pytest.approx(change, abs=1e-6)
