@@ -137,7 +137,3 @@ def command_for(
         words += ["--data"] if name == "data" else ["-p", model.own_names.get(name, name)]
         words.append(as_typed(value, model.model_fields[name].annotation))
     return shlex.join(words)
-
-
-def run_command(settings: Settings, *options: str) -> str:
-    return command_for(type(settings), settings.profile, {}, *options)
