@@ -49,9 +49,9 @@ def test_the_results_follow_an_edit_of_the_noise_and_an_unchanged_run_trains_not
     normal, trained = accuracy(), len(epochs)
     assert trained and accuracy().equals(normal) and len(epochs) == trained
 
-    # Uniform noise from 0 to 1 has a standard deviation of only 0.29.
-    uniform = accuracy(edit=("torch.randn(", "torch.rand("))
-    assert (uniform[1.0] > normal[1.0] + 0.03).all()
+    # Uniform noise from −0.5 to 0.5 has a standard deviation of only 0.29.
+    uniform = accuracy(edit=("torch.randn(", "-0.5 + torch.rand("))
+    assert (uniform[1.0] > normal[1.0] + 0.03).all(), uniform - normal
     assert uniform[0.0, "none"] == normal[0.0, "none"]
 
 

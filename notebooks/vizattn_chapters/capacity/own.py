@@ -1,6 +1,7 @@
 """Lets a user's mechanism stand in for the weights of each cue."""
 
 from collections.abc import Callable
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -18,9 +19,12 @@ class OneForEachCue(nn.ModuleList):
         return attended
 
     def penalty(self) -> Tensor | float:
-        return sum(one.penalty() for one in self if hasattr(one, "penalty")) / len(self)
+        return sum(one.penalty() for one in self._with("penalty")) / len(self)
 
     def constrain(self) -> None:
-        for one in self:
-            if hasattr(one, "constrain"):
-                one.constrain()
+        for one in self._with("constrain"):
+            one.constrain()
+
+    def _with(self, method: str) -> list[Any]:
+        """A mechanism that is a plain `nn.Module` may lack it."""
+        return [one for one in self if hasattr(one, method)]

@@ -95,7 +95,7 @@ class SearchTask:
                 present = np.broadcast_to(trials.table.get("present", True), len(trials))
                 answers = members[found[:, members].argmax(1)]
                 correct = answers == labels_of(trials, self.frozen.output_ids)
-                row = {"set": chosen.name, "mechanism": mechanism, "cue": cue}
+                row: dict[str, Any] = {"set": chosen.name, "mechanism": mechanism, "cue": cue}
                 row["correct"] = correct[present]
                 if not present.all():
                     evidence = softmax(found.astype(float), axis=1)[:, members].sum(1)

@@ -11,6 +11,7 @@ from vizattn_chapters.competition.design import composed_trials
 from vizattn_chapters.competition.mechanisms import OnePlace
 from vizattn_chapters.competition.one_category import cue_ratios, d_prime, max_rule_ratio
 from vizattn_core import Attention, CategorySet, Detect, measures
+from vizattn_core.measures.resampling import Resampler
 from vizattn_core.report import verdicts
 
 FIRST = CategorySet.of("first", "one", [0])
@@ -110,16 +111,15 @@ def test_intervals_cover_93_to_97_percent_for_sets_that_share_nothing(sets, step
     """Each set has a benefit of its own, and each test photo is mended or broken by chance."""
     labels, rng = np.repeat(range(5 * sets), 20), np.random.default_rng(0)
     members, x = np.tile(np.arange(5 * sets).reshape(sets, 5), (steps, 1)), np.arange(steps)
-    table, found = (
-        pd.DataFrame({"x": x.repeat(sets) if steps > 1 else 1, "size": 5}, range(len(members))),
-        [],
-    )
-    scores = measures.Scores(table, labels, members, resamples=200)
-    for _ in range(600):
-        own = np.tile(rng.normal(benefit, 0.01, sets), steps) * table.x.to_numpy()
-        luck = rng.random(scores.inside.shape, np.float32)
-        scores.add("y", 1.0 * (luck < 0.1 + own[:, None]) - (luck > 0.9))
-        found.append(scores.ols("y ~ x").slope("x") if steps > 1 else scores.mean("y"))
+    resampler, rows, found = Resampler(labels, members), np.arange(len(members)), []
+    x = x.repeat(sets) if steps > 1 else np.ones(sets)
+    design = np.column_stack([np.ones(len(x)), x]) if steps > 1 else x[:, None]
+    for _ in range(1000):
+        own = np.tile(rng.normal(benefit, 0.01, sets), steps) * x
+        luck = rng.random((len(members), len(labels)), np.float32)
+        y = resampler.means(1.0 * (luck < 0.1 + own[:, None]) - (luck > 0.9))
+        draws = resampler.solve(y, design[None], rows)
+        found.append(draws.weighted(np.eye(design.shape[1])[-1]).estimate())
     assert 0.93 <= np.mean([one.low <= benefit <= one.high for one in found]) <= 0.97
 
 
