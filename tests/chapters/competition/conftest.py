@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,15 @@ from torch import nn
 from torchvision.transforms import Compose, Resize, ToTensor
 
 from vizattn_core import Observer, Trials, load_settings
-from vizattn_core.trials.displays import BankPhotos
+from vizattn_core.storage import content_key
+from vizattn_core.trials.displays import BankPhotos, BankReader
+
+
+class Split(list):
+    """A bank's photos, from their pooled features."""
+
+    def take(self, rows):
+        return np.array([self[row] for row in rows], np.float32)[:, None, None]
 
 
 @pytest.fixture
@@ -31,7 +40,8 @@ def known_world():
         }
         frozen = Observer(load_settings("photos", device="cpu", layer="0", **settings), **own)
         source = frozen._model.source | {"pooled": True}
-        photos = BankPhotos(len(h), h.astype(np.float32)[:, None, None].__getitem__, source, None)
+        bank = SimpleNamespace(train=Split(h), train_key=content_key(h))
+        photos = BankPhotos(BankReader(bank, np.arange(len(h)), np.arange(0)), source, None)
         table = pd.DataFrame(
             {"file": map(str, range(len(h))), "target": np.array(ids)[labels], "split": splits}
         )
