@@ -62,10 +62,12 @@ def training_of(
 
     rows = setup.selection.rows_for(chosen, regime.seed, regime.intensity, regime.images)
     trials = setup.photo_trials[np.union1d(rows.train, rows.validation)]
-    if rows.weights is not None:
-        trials = trials.assign(weight=rows.weights)
-    among = chosen.ids if regime.outputs else "all"
-    task = Classify(among=among, weight=None if rows.weights is None else "weight")
+    weights, among = rows.weights, chosen.ids if regime.outputs else "all"
+    if len(among) == 1:  # a softmax over one answer has no loss, so z stays as it began
+        weights, among = np.zeros(len(trials)), "all"
+    if weights is not None:
+        trials = trials.assign(weight=weights)
+    task = Classify(among=among, weight=None if weights is None else "weight")
     mechanism = setup.source.mechanism.acting_on(setup.source.pooled)
     seed = seed_of(chosen, regime.seed)
     observer = setup.observer(settings, mechanism, seed, task, learned=regime.start)
