@@ -29,6 +29,12 @@ def pytest_unconfigure(config):
         reporter.write_line(f"{count:>5} skipped: {reason}{fix}", yellow=True)
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if {"slow", "book"} & {m.name for m in item.iter_markers()}}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(autouse=True)
 def own_cache(request, tmp_path_factory, monkeypatch):
     """An empty cache for each test. The book's tests go on from the run that built the book."""
@@ -68,6 +74,43 @@ def make_photos():
 @pytest.fixture(scope="session")
 def clean_photos(make_photos, tmp_path_factory):
     return make_photos(tmp_path_factory.mktemp("photos"))
+
+
+SUBJECTS = {
+    "n02123045": "cat",
+    "n07920052": "coffee",
+    "n03773504": "rocket",
+    "n02669723": "astronaut",
+}
+
+
+def write_crops(root, names, seed, train=8, test=3):
+    from skimage import data
+
+    rng = np.random.default_rng(seed)
+    for name, subject in zip(names, SUBJECTS.values(), strict=False):
+        photo = Image.fromarray(getattr(data, subject)())
+        for split, count in [("train", train), ("val", test)]:
+            (root / split / name).mkdir(parents=True)
+            for number in range(count):
+                side = rng.integers(120, 290)
+                left, top = (rng.integers(length - side) for length in photo.size)
+                crop = photo.resize((72, 72), box=(left, top, left + side, top + side))
+                crop.save(root / split / name / f"{number}.png")
+    return root
+
+
+@pytest.fixture(scope="session")
+def crops(tmp_path_factory):
+    return lambda names=SUBJECTS, seed=0, **counts: write_crops(
+        tmp_path_factory.mktemp("crops"), names, seed, **counts
+    )
+
+
+@pytest.fixture
+def short_searches(monkeypatch):
+    """Each search tries two values. On made-up data the loss may fall for as long as it looks."""
+    monkeypatch.setattr("vizattn_core.engine.search.MOST_STEPS", 1)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from vizattn_core import Attention
 from vizattn_core.engine.stopping import Progress
 from vizattn_core.measures import Estimate
 
+pytestmark = pytest.mark.usefixtures("short_searches")
 TINY = {"profile": "sample", "capacity_sets": 2, "items": [2], "channel_noise": [0, 1]}
 
 

@@ -14,7 +14,7 @@ from vizattn_core.stimuli import Array
 
 
 @pytest.fixture
-def depth(small, run_cells):
+def depth(small, run_cells, short_searches):
     design = {"depths": "layer3,layer4", "depth_sets": 2, "depth_epochs": 1, "noise": "0.1"}
     values = small | design | {"max_epochs": 1, "resamples": 50}
     return lambda **changes: run_cells("depth", **values | changes)

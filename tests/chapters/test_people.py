@@ -62,7 +62,7 @@ class Gate(Attention):
 
 
 @pytest.mark.slow
-def test_people_and_a_users_mechanism_are_scored_alike(repository, run_cells):
+def test_people_and_a_users_mechanism_are_scored_alike(repository, run_cells, short_searches):
     given = {"people_data": repository, "people_models": ["test_resnet"], "weights": "random"}
     given |= {"attention": f"{__name__}:Gate", "seed": 1, "resamples": 50}
     quick = '"max_epochs": 30', '"max_epochs": 1'

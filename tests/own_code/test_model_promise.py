@@ -255,7 +255,7 @@ def test_hugging_faces_kinds_give_their_own_outputs(hub, kind):
         else output.get("logits", output.get("pooler_output"))
     )
     trial = Trials({"file": ["photo"]}, images={"photo": PHOTO})
-    found = Observer(load_settings("photos", backbone=name)).logits(trial)
+    found = Observer(load_settings("photos", backbone=name, preprocessing="model")).logits(trial)
     np.testing.assert_allclose(found, expected, atol=0.01 * float(expected.abs().max()))
 
 

@@ -1,41 +1,10 @@
 """Real photos and real weights, small enough for many tests: crops of scikit-image's four."""
 
-import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 from vizattn_core import Study, load_settings
-
-SUBJECTS = {
-    "n02123045": "cat",
-    "n07920052": "coffee",
-    "n03773504": "rocket",
-    "n02669723": "astronaut",
-}
-
-
-def write_crops(root, names, seed, train=8, test=3):
-    from skimage import data
-
-    rng = np.random.default_rng(seed)
-    for name, subject in zip(names, SUBJECTS.values(), strict=False):
-        photo = Image.fromarray(getattr(data, subject)())
-        for split, count in [("train", train), ("val", test)]:
-            (root / split / name).mkdir(parents=True)
-            for number in range(count):
-                side = rng.integers(120, 290)
-                left, top = (rng.integers(length - side) for length in photo.size)
-                crop = photo.resize((72, 72), box=(left, top, left + side, top + side))
-                crop.save(root / split / name / f"{number}.png")
-    return root
-
-
-@pytest.fixture(scope="session")
-def crops(tmp_path_factory):
-    return lambda names=SUBJECTS, seed=0, **counts: write_crops(
-        tmp_path_factory.mktemp("crops"), names, seed, **counts
-    )
 
 
 @pytest.fixture(scope="session")

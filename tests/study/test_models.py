@@ -87,7 +87,7 @@ def test_a_model_without_a_classifier_gets_a_fitted_readout(real, resnet):
     ("given", "message"),
     [
         ({"model": "resnet18"}, "setting backbone"),
-        ({"model": None}, "Give that with model="),
+        ({"model": None, "output_ids": "abcd"}, "Give that with model="),
         ({"transform": np.asarray}, "ToTensor"),
         ({"transform": transforms.ToTensor()}, "one size"),
         ({"transform": transforms.Compose([transforms.RandomHorizontalFlip(), GREY])}, "random"),

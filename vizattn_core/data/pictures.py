@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 RECHECKED = 2  # pictures of each stored shard, where a user's code had a part in it
 _FILE_KEYS: dict[tuple[Path, Path, str], str] = {}  # by the cache, the file and its state
+_PASSED: set[str] = set()  # a model, some pixels, and the h that it was seen to give for them
 
 
 class Picture(NamedTuple):
@@ -109,8 +110,12 @@ def _usable_shards(
         by_code = [row for row in rows if backbone.code_key or not wanted[held[row]].path]
         tried = by_code[:: max(1, ceil(len(by_code) / RECHECKED))]
         pictures = [wanted[held[row]].open() for row in tried]
-        if not tried or extractor.gives(pictures, stored.arrays["h"][tried]):
+        h = stored.arrays["h"][tried]
+        check = content_key(folder, list(map(np.asarray, pictures)), h)
+        if not tried or check in _PASSED or extractor.gives(pictures, h):
             usable[path] = held
+            if not backbone.code_key:  # a user's model may change while Python runs
+                _PASSED.add(check)
         else:
             path.unlink()
     return usable
