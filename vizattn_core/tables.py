@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA = r"[=+\-@\t\r]"  # how the text starts that a spreadsheet would run
+WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 TRUTH = dict.fromkeys(("1", "true", "yes", "y", "present"), True)
 TRUTH |= dict.fromkeys(("0", "false", "no", "n", "absent"), False)
 
@@ -55,6 +56,21 @@ def read_rows(path: Path) -> dict[int, list[str]]:
     except csv.Error as error:
         raise VizattnError(f"{path}, line {reader.line_num}, is not CSV: {error}.") from None
     return {n: row for n, row in rows.items() if any(row) and not re.match("# |sep=", row[0])}
+
+
+def as_text(column: "pd.Series") -> np.ndarray:
+    """Text that is equal for 1, 1.0 and "1", and for either slash. A missing value is empty."""
+    codes, distinct = column.factorize()
+    return np.array([*map(_text, distinct.tolist()), ""], object)[codes]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, (bool, np.bool_)):
+        return str(int(cell))
+    text = str(cell).strip()
+    if whole := WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    return text.replace("\\", "/").removeprefix("./")
 
 
 def truth_values(column: "pd.Series") -> np.ndarray:

@@ -1,16 +1,14 @@
 """What the cells of a table of results mean, however they were typed, and when they are empty."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from vizattn_core.errors import VizattnError, did_you_mean
-from vizattn_core.tables import truth_values
+from vizattn_core.tables import as_text, refuse_rows, truth_values
 
 Names = str | Sequence[str] | None
-WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 def require(table: pd.DataFrame, names: Names) -> list[str]:
@@ -23,25 +21,17 @@ def require(table: pd.DataFrame, names: Names) -> list[str]:
     return names
 
 
-def as_text(column: pd.Series) -> np.ndarray:
-    """Text that is equal for 1, 1.0 and "1", and for either slash. A missing value is empty."""
-    codes, distinct = pd.factorize(column)
-    return np.array([*map(_text, distinct.tolist()), ""], object)[codes]
-
-
-def _text(cell: object) -> str:
-    if isinstance(cell, (bool, np.bool_)):
-        return str(int(cell))
-    text = str(cell).strip()
-    if whole := WHOLE_NUMBER.fullmatch(text):
-        return whole[1]
-    return text.replace("\\", "/").removeprefix("./")
-
-
 def is_missing(column: pd.Series) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(column):
         return column.isna().to_numpy()
     return as_text(column) == ""
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """An empty cell is NaN."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    refuse_rows(numbers.isna() & ~is_missing(column), column, f"{column.name} is not a number")
+    return numbers.to_numpy(float, na_value=np.nan)
 
 
 def is_true(column: pd.Series, among: np.ndarray | None = None) -> np.ndarray:

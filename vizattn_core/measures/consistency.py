@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 
 from vizattn_core.errors import VizattnError
+from vizattn_core.measures import influence
 from vizattn_core.measures.columns import (
     Names,
-    as_text,
     is_missing,
     is_true,
     require,
     right_and_missed,
     unanswered,
 )
+from vizattn_core.measures.estimates import MISSING, Estimate
 from vizattn_core.measures.groups import Group, for_each_group
-from vizattn_core.tables import TRUTH, refuse_rows
+from vizattn_core.tables import TRUTH, as_text, refuse_rows
 
 
 def agreement(
@@ -35,6 +36,10 @@ def agreement(
     ``same_answer`` is the share of equal answers. A missed trial is wrong, and equals no other.
     ``kappa`` is the error consistency: 0 if the two are right and wrong together no more often
     than their accuracies imply, and 1 if always. Unequal accuracies keep it below ``kappa_cap``.
+
+    If ``second`` has a column ``participant``, then ``kappa_people`` is the same measure between
+    each participant and the others. A model can hardly do better than that. Both have 95%
+    intervals, in columns such as ``kappa_low`` and ``kappa_high``.
     """
     on = require(first, on)
     for table in (first, second):
@@ -51,19 +56,24 @@ def agreement(
     one, one_missed = right_and_missed(first)
     other, other_missed = right_and_missed(second)
     same, missed = _same_answer(first, second), one_missed | other_missed
+    people = pd.factorize(as_text(second["participant"]))[0] if "participant" in second else None
 
     def measure(group: Group) -> dict:
         rows = group.rows
-        kappa, cap = error_consistency(one[rows], other[rows])
-        return {
+        kappa = influence.interval(_kappa(one[rows], other[rows]), group.units)
+        found = {
             "accuracy_first": one[rows].mean(),
             "accuracy_second": other[rows].mean(),
             "same_answer": same[rows].mean(),
-            "kappa": float(kappa),
-            "kappa_cap": float(cap),
             "missed": missed[rows].sum(),
             **unmatched,
+            "kappa_cap": float(error_consistency(one[rows], other[rows])[1]),
+            **influence.with_bounds("kappa", kappa),
         }
+        if people is not None:
+            among = _among_people(other[rows], partners[rows], people[rows])
+            found |= influence.with_bounds("kappa_people", among)
+        return found
 
     return for_each_group(pairs, by, unit, measure)
 
@@ -75,6 +85,30 @@ def error_consistency(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray
     with np.errstate(invalid="ignore"):  # two observers who are always right have no κ
         kappa = ((first == second).mean(-1) - chance) / (1 - chance)
         return kappa, (1 - abs(p - q) - chance) / (1 - chance)
+
+
+def _kappa(first: np.ndarray, second: np.ndarray) -> influence.Measured:
+    """`second` may be the share of several observers who were right."""
+    p, q = influence.average(1.0 * first), influence.average(1.0 * second)
+    same = influence.average(np.where(first, second, 1.0 - second))
+    room = p.value * (1 - q.value) + q.value * (1 - p.value)  # left by chance agreement
+    if not room:
+        return influence.Measured(np.nan, same.parts)
+    kappa = 1 - (1 - same.value) / room
+    along_p, along_q = ((1 - kappa) * (1 - 2 * one.value) / room for one in (q, p))
+    return influence.combined(kappa, (1 / room, same), (along_p, p), (along_q, q))
+
+
+def _among_people(right: np.ndarray, trials: np.ndarray, people: np.ndarray) -> Estimate:
+    """Each answer is set against those that other people gave on that trial."""
+    own = pd.factorize(people * (trials.max() + 1) + trials)[0]
+    others = np.bincount(trials)[trials] - np.bincount(own)[own]
+    others_right = np.bincount(trials, right)[trials] - np.bincount(own, right)[own]
+    if not (shared := others > 0).any():
+        return MISSING
+    kappa = _kappa(right[shared], others_right[shared] / others[shared])
+    # Each person also counts on the other side, which doubles their part in the error.
+    return influence.interval(kappa._replace(parts=2 * kappa.parts), people[shared])
 
 
 def _partners(first: pd.DataFrame, second: pd.DataFrame, on: list[str]) -> np.ndarray:

@@ -6,8 +6,7 @@ from scipy import special
 
 from vizattn_core.measures.columns import Names, require, right_and_missed
 from vizattn_core.measures.groups import Group, for_each_group
-
-Z_95 = special.ndtri(0.975)
+from vizattn_core.measures.influence import Z_95, wilson, worth_if_alike
 
 
 def accuracy(results: pd.DataFrame, by: Names = None, unit: str | None = None) -> pd.DataFrame:
@@ -25,35 +24,23 @@ def accuracy(results: pd.DataFrame, by: Names = None, unit: str | None = None) -
 
     def measure(group: Group) -> dict:
         share = right[group.rows].mean()
-        low, high = _wilson(share, _effective_trials(group, group.count(right)))
+        low, high = wilson(share, _effective_trials(group, group.count(right)))
         return {"accuracy": share, "low": low, "high": high, "missed": missed[group.rows].sum()}
 
     return for_each_group(results, by, unit, measure)
 
 
-def _wilson(share: float, trials: float) -> tuple[float, float]:
-    centre = (trials * share + Z_95**2 / 2) / (trials + Z_95**2)
-    margin = Z_95 * np.sqrt(trials * share * (1 - share) + Z_95**2 / 4) / (trials + Z_95**2)
-    return np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1)
-
-
 def _effective_trials(group: Group, right: np.ndarray) -> float:
     """After Korn and Graubard (1998). `right` has the number of right answers of each unit."""
     sizes, trials = np.bincount(group.units), len(group.rows)
-    share, fewest = right.sum() / trials, _worth_if_alike(sizes)
+    share, fewest = right.sum() / trials, worth_if_alike(sizes)
     if len(sizes) == 1:
         return fewest
     # The spread between few units is itself uncertain, which Student's t allows for.
     allowance = (Z_95 / special.stdtrit(fewest - 1, 0.975)) ** 2
     if share in (0, 1):  # no spread can be seen, so each unit's distinct displays count once
-        pairs = group.units * (group.displays.max() + 1) + group.displays
-        worth = allowance * _worth_if_alike(np.unique(pairs, return_counts=True)[1])
+        worth = allowance * worth_if_alike(group.distinct())
     else:
         variance = np.sum((right - share * sizes) ** 2 / (1 - sizes / trials)) / trials**2
         worth = allowance * share * (1 - share) / variance if variance else trials
     return float(np.clip(worth, fewest, trials))
-
-
-def _worth_if_alike(sizes: np.ndarray) -> float:
-    """What clusters of these sizes are worth, if all the trials of a cluster end alike."""
-    return sizes.sum() ** 2 / np.sum(sizes**2)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from vizattn_core.errors import VizattnError
-from vizattn_core.measures.columns import Names, as_text, require
-from vizattn_core.tables import refuse_rows
+from vizattn_core.measures.columns import Names, require
+from vizattn_core.tables import as_text, refuse_rows
 
 MISSING = -1  # the code of an empty cell
 
@@ -18,6 +18,7 @@ MISSING = -1  # the code of an empty cell
 class Group:
     """The trials of one row of the result. Each array has a value for each of them."""
 
+    unit: str
     rows: np.ndarray  # places in the table
     units: np.ndarray  # numbered from 0
     displays: np.ndarray  # equal for trials that share a photo or a display
@@ -25,6 +26,16 @@ class Group:
     def count(self, flags: np.ndarray) -> np.ndarray:
         """For each unit, how many of its trials are flagged. `flags` covers the whole table."""
         return np.bincount(self.units, flags[self.rows])
+
+    def distinct(self) -> np.ndarray:
+        """For each display of each unit, how often it was shown."""
+        pairs = self.units * (self.displays.max() + 1) + self.displays
+        return np.unique(pairs, return_counts=True)[1]
+
+
+def split_by(codes: np.ndarray) -> list[np.ndarray]:
+    """The places at which each code is found, for codes that count from 0."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def for_each_group(
@@ -37,12 +48,10 @@ def for_each_group(
     numbers = np.zeros(len(table), int)
     if keys:
         numbers = table.groupby([table[key] for key in keys], dropna=False, observed=True).ngroup()
-    order = np.argsort(np.asarray(numbers), kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
-    found = []
+    groups, found = split_by(np.asarray(numbers)), []
     for rows in groups:
         name, codes = units.of(rows)
-        group = Group(rows, pd.factorize(codes)[0], units.displays[rows])
+        group = Group(name, rows, pd.factorize(codes)[0], units.displays[rows])
         found.append({"unit": name, "trials": len(rows), **measure(group)})
     if taken := [key for key in keys if key in found[0]]:
         raise VizattnError(f"The result has a column {taken[0]} of its own. Rename yours.")

@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from vizattn_core.measures.columns import Names, is_missing, is_true, require, unanswered
+from vizattn_core.measures import influence
+from vizattn_core.measures.columns import Names, as_numbers, is_true, require, unanswered
+from vizattn_core.measures.estimates import Estimate
 from vizattn_core.measures.groups import Group, for_each_group
-from vizattn_core.tables import refuse_rows
+from vizattn_core.measures.influence import Measured
+
+DETECTION = ("hits", "false_alarms", "auc", "criterion", "d_prime")
 
 
 def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) -> pd.DataFrame:
@@ -19,25 +23,67 @@ def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) 
 
     ``auc`` is the area under the ROC curve, on the ``auc_trials`` that have ``evidence``. It is
     missing for a table that has none, such as people's.
+
+    Those three have 95% intervals, in columns such as ``d_prime_low`` and ``d_prime_high``. The
+    trials of several participants are pooled, so give ``by="participant"`` for their own values.
     """
-    require(results, ["present", "answer"])
-    present, missed = is_true(results["present"], np.ones(len(results), bool)), unanswered(results)
-    yes, evidence = is_true(results["answer"], ~missed), _evidence(results)
-    kinds = present & yes, present & ~missed, ~present & yes, ~present & ~missed
-    has_evidence = ~missed & ~np.isnan(evidence)
+    read = Detection(results)
 
     def measure(group: Group) -> dict:
-        counts = np.stack([group.count(kind) for kind in kinds], -1)  # (units, 4)
-        rows = group.rows[has_evidence[group.rows]]
-        sides = evidence[rows[present[rows]]], evidence[rows[~present[rows]]]
-        return {  # pandas prints a wide table's last columns, so those matter most
-            "missed": missed[group.rows].sum(),
-            "auc_trials": len(rows),
-            **{name: float(value) for name, value in from_counts(counts.sum(0)).items()},
-            "auc": share_beaten(*sides).mean() if all(map(len, sides)) else np.nan,
-        }
+        found: dict = {"missed": read.missed[group.rows].sum()}
+        found["auc_trials"] = np.sum(~np.isnan(read.evidence[group.rows]))
+        for name in DETECTION[:2]:
+            found[name] = read.measure(name, group.rows).value
+        for name in DETECTION[2:]:  # pandas prints a wide table's last columns, so d′ comes last
+            found |= influence.with_bounds(name, read.estimate(name, group))
+        return found
 
     return for_each_group(results, by, unit, measure)
+
+
+class Detection:
+    """The columns of a table that signal detection needs, and its measures on any of the rows."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        require(table, ["present", "answer"])
+        self.present = is_true(table["present"], np.ones(len(table), bool))
+        self.missed = unanswered(table)
+        self.yes = is_true(table["answer"], ~self.missed)
+        evidence = as_numbers(table["evidence"]) if "evidence" in table else np.nan
+        self.evidence = np.where(self.missed, np.nan, evidence)
+
+    def estimate(self, name: str, group: Group) -> Estimate:
+        measured = self.measure(name, group.rows)
+        if name in ("d_prime", "criterion"):
+            return influence.interval(measured, group.units)
+        return influence.share_interval(measured, group)
+
+    def measure(self, name: str, rows: np.ndarray) -> Measured:
+        present, yes, answered = self.present[rows], self.yes[rows], ~self.missed[rows]
+        if name == "auc":
+            return _area(self.evidence[rows], present)
+        hits = influence.share(yes, answered & present)
+        false_alarms = influence.share(yes, answered & ~present)
+        if name in ("hits", "false_alarms"):
+            return hits if name == "hits" else false_alarms
+        found = signal_detection(yes[answered & present], yes[answered & ~present])
+        z = np.array([0.5, -0.5]) * found["d_prime"] - found["criterion"]
+        steepness = np.sqrt(2 * np.pi) * np.exp(z**2 / 2)  # of z, against its share
+        weights = steepness * ([1, -1] if name == "d_prime" else [-0.5, -0.5])
+        return influence.combined(found[name], (weights[0], hits), (weights[1], false_alarms))
+
+
+def _area(evidence: np.ndarray, present: np.ndarray) -> Measured:
+    """Each trial's part is that of DeLong and colleagues (1988)."""
+    sides = [~np.isnan(evidence) & side for side in (present, ~present)]
+    if not all(side.any() for side in sides):
+        return Measured(np.nan, np.zeros(len(evidence)))
+    with_target, without = evidence[sides[0]], evidence[sides[1]]
+    wins, losses = share_beaten(with_target, without), share_beaten(-without, -with_target)
+    area, parts = wins.mean(), np.zeros(len(evidence))
+    parts[sides[0]] = (wins - area) / len(wins)
+    parts[sides[1]] = (losses - area) / len(losses)
+    return Measured(area, parts, 0.5 / min(len(wins), len(losses)) ** 2 if area in (0, 1) else 0)
 
 
 def from_counts(counts: np.ndarray) -> dict[str, np.ndarray]:
@@ -76,12 +122,3 @@ def share_beaten(present: np.ndarray, absent: np.ndarray) -> np.ndarray:
     ordered = np.sort(np.asarray(absent)[~np.isnan(absent)])
     below = np.searchsorted(ordered, present, "left") + np.searchsorted(ordered, present, "right")
     return np.where(np.isnan(present), np.nan, below / (2 * len(ordered)))
-
-
-def _evidence(results: pd.DataFrame) -> np.ndarray:
-    if "evidence" not in results:
-        return np.full(len(results), np.nan)
-    column = results["evidence"]
-    numbers = pd.to_numeric(column, errors="coerce")
-    refuse_rows(numbers.isna() & ~is_missing(column), column, "evidence is not a number")
-    return numbers.to_numpy(float, na_value=np.nan)
