@@ -186,26 +186,38 @@ def _built_in() -> dict[Any, str]:
     return {kind: name for name, kind in BUILT_IN.items()} | {NoAttention: "none"}
 
 
-def _maker(given: Any) -> Any:
-    from vizattn_core.engine.attention import BUILT_IN, NoAttention
+def _named() -> dict[str, Any]:
+    """The built-in mechanisms. Those with a cue are checked and trained as a user's are."""
+    from vizattn_core.engine.attention import BUILT_IN
+    from vizattn_core.engine.cues import CUED
 
+    return BUILT_IN | CUED
+
+
+def _maker(given: Any) -> Any:
+    from vizattn_core.engine.attention import NoAttention
+
+    named = _named()
     if isinstance(given, str) and ":" in given:
         given = _import(given)
     if given is None or callable(given):
         return NoAttention if given is None else given
-    if not isinstance(given, str) or given not in BUILT_IN:
+    if not isinstance(given, str) or given not in named:
         raise VizattnError(
-            f"attention cannot be {given!r}.{did_you_mean(str(given), BUILT_IN, 1)} It is "
-            f"{', '.join(BUILT_IN)}, or module:Class for your own."
+            f"attention cannot be {given!r}.{did_you_mean(str(given), named, 1)} It is "
+            f"{', '.join(named)}, or module:Class for your own."
         )
-    return BUILT_IN[given]
+    return named[given]
 
 
 def _name_of(maker: Any) -> str:
     if isinstance(maker, partial):
         options = ", ".join(f"{name}={value}" for name, value in maker.keywords.items())
         return f"{_name_of(maker.func)}({options})"
-    return _built_in().get(maker) or getattr(maker, "__name__", type(maker).__name__)
+    names = _built_in() | {kind: name for name, kind in _named().items()}
+    if type(maker) in names and type(maker) not in _built_in():  # a cue with a gain of its own
+        return f"{names[type(maker)]}(gain={maker.gain.item():g})"
+    return names.get(maker) or getattr(maker, "__name__", type(maker).__name__)
 
 
 def _import(given: str) -> Any:

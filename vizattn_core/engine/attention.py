@@ -16,9 +16,14 @@ class Attention(nn.Module):
     alike, it can be given that average alone, which is much quicker. vizattn tries whether that is
     so. Set ``needs_positions`` to ``True`` or ``False`` to decide it yourself. A mechanism with a
     cue gets the positions unless you set ``False``.
+
+    ``cue["image"]`` is the h of the picture ``cue_image``, and all zeros for a neutral cue. That
+    picture is enlarged to fill the model's input. With ``cue_at_display_scale = True``, it is only
+    resized as much as its display is, so that its features are those that the display would hold.
     """
 
     needs_positions: bool | None = None
+    cue_at_display_scale = False
 
     def __init__(self, shape: tuple[int, ...] = ()) -> None:
         super().__init__()

@@ -12,6 +12,7 @@ from torch import Tensor
 from vizattn_core.engine.activations import Activations
 
 Columns = Mapping[str, np.ndarray]  # each has a row for each trial
+NEUTRAL_IMAGE = "#neutral image"  # a hidden cue: whether the trial has no cue image
 
 
 class Batch(NamedTuple):
@@ -49,6 +50,8 @@ class EncodedTrials:
         cue = {name: values[rows] for name, values in cues.items()}
         if self.cue_images:
             cue["image"] = self.cue_images.h(cue["image"]).float()
+        if NEUTRAL_IMAGE in cue:
+            cue["image"].flatten(1).masked_fill_(cue[NEUTRAL_IMAGE][:, None], 0)
         h = self.activations.h(displays[rows]).float()
         return Batch(h, cue, {name: values[rows] for name, values in columns.items()})
 

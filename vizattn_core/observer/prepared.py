@@ -18,13 +18,14 @@ from vizattn_core.engine.devices import CPU
 from vizattn_core.engine.model import AttentionNetwork, Head, takes_cue
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.tasks import Task
-from vizattn_core.engine.trials import Batch, Columns, EncodedTrials, tensors
+from vizattn_core.engine.trials import NEUTRAL_IMAGE, Batch, Columns, EncodedTrials, tensors
 from vizattn_core.errors import VizattnError
 from vizattn_core.fingerprint import verified
-from vizattn_core.observer import encoding, record
+from vizattn_core.observer import cue_images, encoding, record
 from vizattn_core.settings import Settings
 from vizattn_core.storage import content_key
 from vizattn_core.trials import Trials
+from vizattn_core.trials.columns import NO_IMAGE
 from vizattn_core.trials.displays import Composed, View
 
 Shapes = tuple[Shape, ...]  # of one display's h, at each place of attention
@@ -112,11 +113,12 @@ class PreparedTrials:
     # The cues
 
     @cached_property
-    def _is_cued(self) -> bool:
+    def _cued(self) -> list[nn.Module]:
+        """The mechanisms that take a cue."""
         if self.mechanism.is_built_in:
-            return False
+            return []
         shapes = shapes_of(self.model.outline.examples, False)
-        return any(map(takes_cue, self.mechanism.build(shapes)))
+        return list(filter(takes_cue, self.mechanism.build(shapes)))
 
     @cached_property
     def cue_words(self) -> encoding.CueWords:
@@ -125,7 +127,7 @@ class PreparedTrials:
 
     @cached_property
     def _plain_cues(self) -> dict[str, np.ndarray]:
-        if not self._is_cued:
+        if not self._cued:
             return {}
         words = self.cue_words._replace(seen=None) if self.trains else self.cue_words
         cues = encoding.encode_cues(self.trials, words)
@@ -147,7 +149,7 @@ class PreparedTrials:
 
     @cached_property
     def _cues(self) -> dict[str, np.ndarray]:
-        return self._plain_cues | self.layout if self._is_cued else {}
+        return self._plain_cues | self.layout if self._cued else {}
 
     def _example_cue(self, cues: dict[str, np.ndarray]) -> dict[str, Tensor]:
         cue = tensors({name: values[[0, -1]] for name, values in cues.items()}, CPU)
@@ -228,13 +230,27 @@ class PreparedTrials:
         if self._has_cue_images:
             displays, numbers = self.trials.displays(of_cues=True)
             keys.append(displays.key(self.view(False), numbers))
+            if self._cue_scales is not None:
+                keys.append(content_key(self._cue_scales))
         return content_key(keys, self._cues, self.frame, self.model.adapts, self.settings.precision)
 
     # The trials
 
     @property
     def _has_cue_images(self) -> bool:
-        return self._is_cued and "cue_image" in self.trials.table
+        return bool(self._cued) and "cue_image" in self.trials.table
+
+    @cached_property
+    def _cue_scales(self) -> np.ndarray | None:
+        """How much each display is resized, if its cue image must be resized alike."""
+        if not any(getattr(one, "cue_at_display_scale", False) for one in self._cued):
+            return None
+        if not self.frames:
+            raise VizattnError(
+                f"{self.mechanism.name} needs the scale of each display, which is known only where"
+                ' the model sees it whole. Use preprocessing="whole", and no transform of your own.'
+            )
+        return np.divide(self.frames, self._sizes).min(1)
 
     def view(self, pooled: bool) -> View:
         hold = not (self.settings.scheduler and self.model.device.type != "cpu")  # workers need it
@@ -250,15 +266,20 @@ class PreparedTrials:
     def _encode(self, rows: np.ndarray, view: View, columns: Columns) -> EncodedTrials:
         displays, numbers = self.trials.displays()
         activations, shown = displays.activations(view, numbers[rows])
-        cues, cue_images = {name: values[rows] for name, values in self._cues.items()}, None
+        cues, cue_h = {name: values[rows] for name, values in self._cues.items()}, None
         if self._has_cue_images:
             displays, numbers = self.trials.displays(of_cues=True)
             frame = self.frame or (self.model.frame if self.model.adapts else None)
             view = view._replace(pooled=False, frame=frame)
-            cue_images, cues["image"] = displays.activations(view, numbers[rows])
+            if self._cue_scales is None:
+                cue_h, cues["image"] = displays.activations(view, numbers[rows])
+            else:
+                scales = self._cue_scales[rows]
+                cue_h, cues["image"] = cue_images.at_scale(displays, numbers[rows], scales, view)
+            cues[NEUTRAL_IMAGE] = (self.trials.column("cue_image") == NO_IMAGE).to_numpy()[rows]
         columns = {name: values[rows] for name, values in columns.items()}
         names = self.trials.column("file").to_numpy()[rows]
-        return EncodedTrials(activations, shown, columns, cues, cue_images, names)
+        return EncodedTrials(activations, shown, columns, cues, cue_h, names)
 
     def ready(self, task: Task | None = None) -> Iterator[tuple[AttentionNetwork, EncodedTrials]]:
         """For each of `groups`: the network, with the task's outputs, and the trials."""
