@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from vizattn_core import measures, stimuli
     from vizattn_core.data.bank import Bank, open_bank
     from vizattn_core.engine.attention import Attention
+    from vizattn_core.engine.cues import FeatureCue, PlaceCue
     from vizattn_core.engine.places import region
     from vizattn_core.engine.recipe import Learned
     from vizattn_core.engine.search import search
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from vizattn_core.sets import Categories, CategorySet
     from vizattn_core.settings import Settings, load_settings
     from vizattn_core.study import Network, Study
+    from vizattn_core.sweeping import sweep
     from vizattn_core.trials import Trials
+    from vizattn_core.trials.answers import read_answers
 
 _HOMES = {
     "measures.regression": "Regression regress",
     "data.bank": "Bank open_bank",
     "engine.attention": "Attention",
+    "engine.cues": "FeatureCue PlaceCue",
     "engine.places": "region",
     "engine.recipe": "Learned",
     "engine.search": "search",
@@ -39,7 +43,9 @@ _HOMES = {
     "sets": "Categories CategorySet",
     "settings": "Settings load_settings",
     "study": "Network Study",
+    "sweeping": "sweep",
     "trials": "Trials",
+    "trials.answers": "read_answers",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = [*_HOME_OF, "measures", "stimuli"]

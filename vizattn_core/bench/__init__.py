@@ -1,7 +1,7 @@
 """Speed, as ratios measured side by side in one run, most on made-up data and random weights.
 
-Only `sample` and `vgg16` need more than torch, torchvision and timm. Where the rest of vizattn is
-not installed, run `python -m vizattn_core.bench training extraction gpu`.
+Only `sample`, `answers` and `vgg16` need more than torch, torchvision and timm. Where the rest of
+vizattn is not installed, run `python -m vizattn_core.bench training extraction gpu`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from vizattn_core.bench import extraction, memory, sample, training, vgg16
+from vizattn_core.bench import answers, extraction, memory, sample, training, vgg16
 from vizattn_core.errors import VizattnError, did_you_mean
 from vizattn_core.timing import machine
 
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[str]]] = {
     "training": training.on_cpu,
     "extraction": extraction.measure,
     "sample": sample.measure,
+    "answers": answers.measure,
     "gpu": training.on_gpu,
     "memory": memory.measure,
     "vgg16": vgg16.measure,

@@ -143,7 +143,7 @@ def extract(pack: Path | None, **given: Any) -> None:
     "--only",
     metavar="NAME",
     multiple=True,
-    help="training, extraction, sample, gpu; memory and vgg16 run only when named. Repeatable.",
+    help="training, extraction, sample, answers, gpu; memory and vgg16 if named. Repeatable.",
 )
 @data
 def bench(only: tuple[str, ...], data: Path | None) -> None:

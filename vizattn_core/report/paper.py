@@ -29,7 +29,8 @@ def for_print(figure: dict[str, Any], millimetres: float) -> dict[str, Any]:
         "width": round(millimetres * PIXELS_A_MILLIMETRE),
         "height": round(0.85 * layout.get("height", 340)),
     }
-    layout.update(size, paper_bgcolor="#FFFFFF")
+    margin = {"l": 2, "r": 4, "t": 24 if layout.get("title", {}).get("text") else 4, "b": 2}
+    layout.update(size, paper_bgcolor="#FFFFFF", margin=margin | layout.get("margin", {}))
     return figure
 
 
@@ -88,6 +89,8 @@ def _columns(trace: dict[str, Any]) -> dict[str, np.ndarray]:
         for name, column in ARRAYS.items()
         if isinstance(trace.get(name), list | dict)
     }
+    if isinstance(trace.get("meta"), dict) and "true_x" in trace["meta"]:  # they are drawn apart
+        columns["x"] = _values(trace["meta"]["true_x"])
     if kind in ("image", "mesh3d") or not columns:
         return {}
     if kind in GRIDS and columns.get("z", np.empty(0)).ndim == 2:

@@ -21,6 +21,7 @@ from vizattn_core.errors import VizattnError
 from vizattn_core.measures.columns import require
 from vizattn_core.measures.fits import Fit, along
 from vizattn_core.report import style
+from vizattn_core.report.curves import lines as lines
 
 if TYPE_CHECKING:
     from vizattn_core.sets import Categories
@@ -229,7 +230,7 @@ def loss_curves(
         for label, curve in (("Training loss", "loss"), ("Validation loss", "val_loss")):
             figure = style.figure("Epoch", label, title, height=320)
             shades = _line_colors(figure, rows, color)
-            lines = [
+            curves = [
                 go.Scatter(
                     x0=1,
                     y=[round(float(loss), 4) for loss in getattr(networks[i], curve)],
@@ -244,7 +245,7 @@ def loss_curves(
             ]
             if rows.epochs.max() > 5 * rows.epochs.median():  # or most curves would be slivers
                 figure.update_xaxes(type="log", dtick="D2")
-            figures.append(figure.add_traces(lines).update_yaxes(rangemode="tozero"))
+            figures.append(figure.add_traces(curves).update_yaxes(rangemode="tozero"))
     return figures
 
 

@@ -55,7 +55,16 @@ def _label(name: str, value: Any) -> Any:
         return "none"  # which groupby keeps
     if name == "attention" and not isinstance(value, str):
         return Mechanism(value).name
+    if name == "task":
+        return type(value).__name__
     return value if isinstance(value, str | int | float) else getattr(value, "__name__", str(value))
+
+
+def labelled(table: pd.DataFrame, point: Point) -> pd.DataFrame:
+    """The table, with a first column for each of the point's values."""
+    for place, (name, one) in enumerate(point.items()):
+        table.insert(place, name, one.label)
+    return table
 
 
 def long_table(
@@ -77,8 +86,7 @@ def long_table(
         for _, group in groupby(sorted(range(len(points)), key=heavy), heavy):
             prepared = prepare(values((indices := list(group))[0], is_light=False))
             for index in indices:
-                tables[index] = table(prepared, values(index, is_light=True))
-                for place, (name, one) in enumerate(points[index].items()):
-                    tables[index].insert(place, name, one.label)
+                found = table(prepared, values(index, is_light=True))
+                tables[index] = labelled(found, points[index])
                 bar.update()
     return pd.concat([tables[index] for index in sorted(tables)], ignore_index=True)

@@ -16,6 +16,8 @@ SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", 
 SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 BRACKETED = r"(?!\([\d.]+\))[\[(](.*\d.*)[\])]"  # but not (2), by which an accountant means -2
 NUMERIC = r"[\s.,;%'’+\-−(]*\d[\d\s.,;%'’+\-−)]*"  # digits, and what is typed among them
+NEUTRAL = ("none", "neutral")
+NO_IMAGE, NO_PLACE = "none", -1  # the one form of a neutral cue_image, and of cue_place
 
 CueValues = dict[str, tuple[str, ...]]
 
@@ -71,6 +73,8 @@ def cleaned(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
         refuse_rows(empty, values, f"{name} is empty", "Give every trial a value.")
         if name in ("file", "cue_image"):
             values = values.astype(str).str.replace("\\", "/")
+            if name == "cue_image":
+                values = values.mask(values.str.lower().isin(NEUTRAL), NO_IMAGE)
         elif name == "present":
             values = pd.Series(truth_values(values), values.index)
         elif name == "split":
@@ -86,6 +90,9 @@ def cleaned(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 def _cue(name: str, values: pd.Series) -> pd.Series:
     """Numbers, tuples of numbers or words. A number left as text would become a rank."""
     if not pd.api.types.is_numeric_dtype(values):
+        has_numbers = pd.to_numeric(values, errors="coerce").notna().any()
+        if name.lower() == "cue_place" and has_numbers:
+            values = values.mask(values.astype(str).str.lower().isin(NEUTRAL), NO_PLACE)
         lists = values.map(_as_list)
         if lists.notna().any():
             return _tuples(name, values, lists)

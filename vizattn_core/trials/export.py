@@ -1,4 +1,4 @@
-"""A list and its displays as files that are safe to publish, and that PsychoPy reads unchanged."""
+"""A list and its displays as files that are safe to publish, for PsychoPy and for jsPsych."""
 
 import csv
 import io
@@ -21,6 +21,7 @@ from vizattn_core.errors import VizattnError
 from vizattn_core.storage import as_json
 from vizattn_core.tables import FORMULA
 from vizattn_core.trials.columns import has_meaning
+from vizattn_core.trials.drawings import BLANK
 from vizattn_core.trials.record import write_record
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ def export(trials: "Trials", folder: Path) -> Path:
             displays, numbers = trials.displays(column == "cue_image")
             named = dict(zip(numbers.tolist(), table[column], strict=True))
             for number, name in tqdm(named.items(), "Exporting", unit="image", delay=2):
-                named[number] = _write_image(displays.picture(number), name, stage, written)
+                if (picture := displays.picture(number)) is not BLANK:
+                    named[number] = _write_image(picture, name, stage, written)
             table[column] = [named[number] for number in numbers.tolist()]
         if trials.stimuli:
             for column in table.columns.intersection(["photo", "distractors"]):
@@ -49,6 +51,7 @@ def export(trials: "Trials", folder: Path) -> Path:
         headers = _headers(table)
         write_record(stage, trials, table, headers)
         name = _write_table(table, headers, stage)
+        _write_script(table, headers, stage)
     return folder / name
 
 
@@ -164,6 +167,12 @@ def _write_table(table: pd.DataFrame, headers: list[str], folder: Path) -> str:
             if isinstance(cell.value, str):
                 cell.data_type = "s"
     return "trials.xlsx"
+
+
+def _write_script(table: pd.DataFrame, headers: list[str], folder: Path) -> None:
+    """jsPsych reads no table, and a page that is opened from disk can load only a script."""
+    rows = table.set_axis(headers, axis=1).to_json(orient="records", indent=1, default_handler=str)
+    (folder / "trials.js").write_text(f"const trials = {rows};\n", encoding="utf-8")
 
 
 def _is_harmless(text: str) -> bool:

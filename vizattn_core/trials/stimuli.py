@@ -1,9 +1,8 @@
 """New displays, made by applying stimuli to the photos of a trial list."""
 
 from contextlib import suppress
-from dataclasses import fields
-from functools import cached_property, partial
-from pathlib import PurePath, PurePosixPath
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +15,10 @@ from vizattn_core.data.model import GIVE_PHOTOS
 from vizattn_core.data.pictures import Picture
 from vizattn_core.errors import VizattnError
 from vizattn_core.stimuli import Blur, Contrast, Noise, Shown, Stimulus
-from vizattn_core.storage import as_json, content_key
+from vizattn_core.storage import content_key
 from vizattn_core.trials.origins import Origin, identity_of
 from vizattn_core.trials.pool import Pool, Use, category
-
-LISTED = 6  # categories of `among`, above which a description only counts them
+from vizattn_core.trials.recipes import described
 
 
 class Made(NamedTuple):
@@ -34,24 +32,9 @@ class DisplayMaker:
 
     def __init__(self, stimuli: Stimuli, pool: Pool) -> None:
         self.stimuli, self.pool = stimuli, pool
-        self.name = name_of(stimuli)
+        self.name, self.description = name_of(stimuli), described(stimuli)
         self.wanted = stimuli.distractors if isinstance(stimuli, Stimulus) else 0
         self._made: dict[Use, Made] = {}
-
-    @cached_property
-    def description(self) -> str:
-        """As one would type it, without a seed of 0 or an empty `among`."""
-        if not isinstance(self.stimuli, Stimulus):
-            return self.name
-        given = {one.name: getattr(self.stimuli, one.name) for one in fields(self.stimuli)}
-        seed, among = given.pop("seed"), given.pop("among")
-        told = [f"{name}={_told(value)}" for name, value in given.items()]
-        if seed:
-            told.append(f"seed={seed}")
-        if among is not None and self.wanted:
-            names = [among] if isinstance(among, str) else list(map(str, among))
-            told.append(f"among={names if len(names) <= LISTED else f'{len(names)} categories'}")
-        return f"{type(self.stimuli).__name__}({', '.join(told)})"
 
     def make_all(self, uses: list[Use]) -> list[Made]:
         for use in tqdm(dict.fromkeys(uses), "Drawing displays", unit="display", delay=2):
@@ -135,17 +118,6 @@ class DisplayMaker:
                 f"shown_as adds the column {taken[0]}, which the list has. Rename it."
             )
         return columns | {"photo": table["photo" if "photo" in table else "file"].array}
-
-
-def _told(value: object) -> str:
-    """A setting as it may be published: with no folder of its owner's, and no memory address."""
-    if isinstance(value, PurePath) or (isinstance(value, str) and PurePath(value).is_absolute()):
-        return repr(PurePath(value).name)
-    if isinstance(value, tuple | list):
-        return f"({', '.join(map(_told, value))})"
-    if value is None or isinstance(value, str | int | float | np.generic):
-        return repr(as_json(value))
-    return getattr(value, "__name__", type(value).__name__)
 
 
 def _picture(origin: Origin) -> Picture:

@@ -14,13 +14,12 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from vizattn_core.data.folders import find_photos
-from vizattn_core.data.images import as_rgb
 from vizattn_core.data.pictures import Picture
 from vizattn_core.data.tree import nfc
 from vizattn_core.errors import VizattnError
-from vizattn_core.storage import content_key
 from vizattn_core.tables import refuse_rows
 from vizattn_core.trials.columns import (
+    NO_IMAGE,
     CueValues,
     cleaned,
     column_name,
@@ -32,6 +31,7 @@ from vizattn_core.trials.columns import (
 )
 from vizattn_core.trials.compose import composed_origins, refuse_leaks
 from vizattn_core.trials.displays import BankPhotos, Composed, DisplayList, Pictures, joined
+from vizattn_core.trials.drawings import BLANK, Drawing, in_memory
 from vizattn_core.trials.export import export
 from vizattn_core.trials.files import read_table
 from vizattn_core.trials.origins import Origin, as_array, identities, identity_of
@@ -47,8 +47,9 @@ class Trials:
     """A table with a row for each trial, and the displays that those show.
 
     ``table`` is a DataFrame. Its ``file`` names each display, relative to ``root``, or among the
-    keys of ``images``, which holds PIL images. ``columns`` says which of your own columns are ours,
-    as in ``{"image": "file", "corrAns": "target"}``. ``trials[mask]`` keeps some of the trials.
+    keys of ``images``. That holds PIL images, or functions that draw one whenever it is needed.
+    ``columns`` says which of your own columns are ours, as in ``{"image": "file", "corrAns":
+    "target"}``. ``trials[mask]`` keeps some of the trials.
 
     What the targets and the cues can be is settled when a list is made, and a part inherits it.
     """
@@ -64,12 +65,12 @@ class Trials:
         table: pd.DataFrame,
         root: str | Path = ".",
         columns: Mapping[str, str] | None = None,
-        images: Mapping[str, Image.Image] | None = None,
+        images: Mapping[str, Drawing] | None = None,
     ) -> None:
         table = named(pd.DataFrame(table), columns or {})
         self._table = cleaned(table, list(table))
         self.root = Path(root).expanduser().absolute()
-        self._known = {name: _in_memory(name, image) for name, image in (images or {}).items()}
+        self._known = {name: in_memory(name, image) for name, image in (images or {}).items()}
         self._displays: DisplayList
         self._displays, self._numbers = self._find("file")
         self._find_cue_images()
@@ -142,6 +143,8 @@ class Trials:
         return trials
 
     def _origin(self, name: str, picture: Picture) -> Origin:
+        if name in self._known:
+            return self._known[name]
         if picture.path is None:
             return Origin(name, picture, identity_of(picture.key()))
         return Origin(name.removeprefix(f"{self.root.as_posix()}/").removeprefix("./"), picture)
@@ -176,16 +179,17 @@ class Trials:
         """The distinct pictures that a column names, and each row's number among them."""
         names = self._table[column]
         distinct = names.unique()
-        places = {n: n if n in self._known else os.path.normpath(self.root / n) for n in distinct}
-        missing = [n for n in distinct if n not in self._known and not Path(places[n]).is_file()]
+        known = {name: self._known[name].picture for name in distinct if name in self._known}
+        if column == "cue_image":
+            known[NO_IMAGE] = BLANK
+        places = {n: n if n in known else os.path.normpath(self.root / n) for n in distinct}
+        missing = [n for n in distinct if n not in known and not Path(places[n]).is_file()]
         advice = f"They were looked for in {self.root}. Give their folder as root."
         if missing and (there := _in_another_case(Path(places[missing[0]]))):
             advice = f"There is {there}. Write its name in the same letter case."
         refuse_rows(names.isin(missing), names, f"{column} names a missing file", advice)
         numbers, found = names.map(places).factorize()
-        return Pictures(
-            [self._known.get(one) or Picture.of_file(Path(one)) for one in found]
-        ), numbers
+        return Pictures([known.get(one) or Picture.of_file(Path(one)) for one in found]), numbers
 
     def _find_cue_images(self) -> None:
         self._cue_displays, self._cue_numbers = Pictures([]), np.zeros(len(self), int)
@@ -297,13 +301,19 @@ class Trials:
         return self[self.table.eval(expression, level=1).to_numpy(bool)]
 
     def assign(self, **columns: Any) -> "Trials":
-        """The trials with new or changed columns, as in ``pandas.DataFrame.assign``."""
+        """The trials with new or changed columns, as in ``pandas.DataFrame.assign``.
+
+        ``cue_image`` may also be ``Trials``, whose displays then become the cues, row by row.
+        """
         own_names = {str(name).lower(): name for name in self._table if has_meaning(name)}
         columns = {own_names.get(n.lower(), column_name(n, {})): v for n, v in columns.items()}
         if "file" in columns:
             raise VizattnError("assign cannot change file. Make new Trials from the table.")
         other = copy.copy(self)
         labels = self._table.index
+        if isinstance(cues := columns.get("cue_image"), Trials):
+            columns["cue_image"] = cues.column("file").array
+            other._known = self._known | dict(zip(columns["cue_image"], cues.origins, strict=True))
         given = {
             name: lined_up(values, labels, self._cut) if isinstance(values, pd.Series) else values
             for name, values in columns.items()
@@ -329,6 +339,7 @@ class Trials:
         table = cleaned(table, {*partly, *cue_columns(table).values()})
         whole._table, whole.cue_values = settled_cues(table, *(one.cue_values for one in lists))
         whole.targets = tuple(dict.fromkeys(target for one in lists for target in one.targets))
+        whole._known = {name: known for one in lists for name, known in one._known.items()}
         whole.origins, whole._cut = np.concatenate([one.origins for one in lists]), None
         if len(wholes := dict.fromkeys(one._whole for one in lists)) > 1:
             whole._whole = lambda: updated((u for one in wholes for u in one()), whole._uses())
@@ -378,9 +389,10 @@ class Trials:
     def export(self, folder: str | Path) -> Path:
         """Write every display, and a list that reads back as the same trials. Give the list's path.
 
-        The list is ``trials.csv``, which PsychoPy and jsPsych accept. If a spreadsheet would run
-        some of its text, such as ``=1+1``, it is ``trials.xlsx``. The images are PNG or JPEG
-        files with no camera's tags. The folder must be new or empty.
+        The list is ``trials.csv``, which is a conditions file for a loop of PsychoPy. If a
+        spreadsheet would run some of its text, such as ``=1+1``, it is ``trials.xlsx``. jsPsych
+        reads neither, so ``trials.js`` holds the same rows, for its ``timeline_variables``. The
+        images are PNG or JPEG files with no camera's tags. The folder must be new or empty.
         """
         return export(self, Path(folder).expanduser())
 
@@ -412,11 +424,6 @@ def _uses(table: pd.DataFrame, origins: np.ndarray) -> list[Use]:
     asked = table["target"].astype(str).tolist() if "target" in table else [None] * len(table)
     present = table["present"].tolist() if "present" in table else [True] * len(table)
     return list(map(Use, origins, _splits(table).tolist(), asked, present))
-
-
-def _in_memory(name: str, image: Image.Image) -> Picture:
-    shown = as_rgb(image, f"The image {name!r}")
-    return Picture(shown.copy, lambda: content_key(np.asarray(shown)))
 
 
 def _joined(parts: list[tuple[DisplayList, np.ndarray]]) -> tuple[Any, np.ndarray]:

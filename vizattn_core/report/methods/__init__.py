@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from pybtex.database import BibliographyData, parse_file
 
 from vizattn_core.errors import VizattnError
@@ -46,14 +47,24 @@ class Methods:
         write_files(Path(folder).expanduser(), texts)
 
 
-def methods(what: "Observer | Study", on: Trials | Iterable[Network]) -> Methods:
-    """Describe an observer and its trials, or a study and its trained networks.
+def methods(
+    what: "Observer | Study | pd.DataFrame", on: Trials | Iterable[Network] | None = None
+) -> Methods:
+    """Describe an observer and its trials, a study and its networks, or the results of ``sweep``.
 
     The training is described as it was carried out, even if you have changed settings since.
     """
-    if isinstance(what, Study) == isinstance(on, Trials):
-        raise VizattnError("methods takes an observer and its trials, or a study and its networks.")
-    sentences = of_study(what, on) if isinstance(what, Study) else of_observer(what, on)  # type: ignore
+    if isinstance(what, pd.DataFrame) and "methods" in what.attrs:
+        sentences = [what.attrs["methods"]]
+    elif isinstance(what, Study) and not isinstance(on, Trials | None):
+        sentences = of_study(what, on)
+    elif not isinstance(what, Study | pd.DataFrame) and isinstance(on, Trials):
+        sentences = of_observer(what, on)
+    else:
+        raise VizattnError(
+            "methods takes an observer and its trials, a study and its networks, or the very table"
+            " that sweep gave."
+        )
     known, draft = parse_file(BIBLIOGRAPHY).entries, " ".join(filter(None, sentences))
     known["vizattn"].fields["note"] = f"Version {versions()['vizattn']}"
     cited = {key: known[key] for key in re.findall(r"\[(\w+)\]", draft) if key in known}

@@ -1,6 +1,7 @@
 """The methods of an observer. All that they say of training is read from what it learned."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from vizattn_core.data.names import plain, senses
@@ -33,7 +34,7 @@ def of_observer(observer: "Observer", trials: Trials) -> list[str]:
         f"Its task was to {task}.",
         _senses(observer, trials),
         *_trial_list(trials),
-        *_history(learned, about["attention"]),
+        *_history(learned, about["attention"], trials.stimuli),
         _threshold(observer),
         *_overlap(trials, learned),
         sentences.software(fits[-1]["versions"] if fits else versions(), about),
@@ -54,11 +55,21 @@ def _trial_list(trials: Trials) -> list[str]:
     displays = prose.count(len({one[0] for one in trials.sources()}), "distinct display")
     told = [f"The trial list had {parts} trials, which showed {displays}."]
     if trials.stimuli:
-        told.append(f"The stimuli were {'; '.join(trials.stimuli)}.")
+        told.append(f"The stimuli were {_stimuli(trials.stimuli)}.")
     return told
 
 
-def _history(learned: Learned | None, attention: str) -> list[str]:
+def _stimuli(ways: Sequence[str]) -> str:
+    """Those that differ only in their number of items are given as one."""
+    counts: dict[str, list[str]] = {}
+    for way in ways:
+        count = re.search(r"(?<=items=)\d+", way)
+        form = f"{way[: count.start()]}\0{way[count.end() :]}" if count else way
+        counts.setdefault(form, []).append(count[0] if count else "")
+    return "; ".join(form.replace("\0", prose.listing(some, "or")) for form, some in counts.items())
+
+
+def _history(learned: Learned | None, attention: str, stimuli: list[str]) -> list[str]:
     if not learned:
         return ["Nothing was trained."]
     if not (fits := learned.about["fits"]):
@@ -67,14 +78,14 @@ def _history(learned: Learned | None, attention: str) -> list[str]:
     if learned.about["from_study"]:
         told.append("It began from a network that a study had trained.")
     for number, fit in enumerate(fits, 1):
-        told += _fit(fit, "The fit" if len(fits) == 1 else f"Fit {number}", attention)
+        told += _fit(fit, "The fit" if len(fits) == 1 else f"Fit {number}", attention, stimuli)
     trained = any("attention" in fit["trained"] and fit["attention"] == attention for fit in fits)
     if attention != "none" and not (trained and learned.z.size):
         told.append("The attention mechanism was not trained here.")
     return told
 
 
-def _fit(fit: Mapping[str, Any], name: str, attention: str) -> list[str]:
+def _fit(fit: Mapping[str, Any], name: str, attention: str, stimuli: list[str]) -> list[str]:
     used, loss = _validation(fit)
     if fit["epochs"]:
         did = f"trained {prose.listing(PARTS[part] for part in fit['trained'])} on {used}"
@@ -87,8 +98,8 @@ def _fit(fit: Mapping[str, Any], name: str, attention: str) -> list[str]:
         told.append("It had no attention mechanism.")
     elif fit["attention"] != attention:
         told.append(f"Attention was then {sentences.mechanism(fit['attention'])}.")
-    if fit.get("stimuli"):
-        told.append(f"Its stimuli were {'; '.join(fit['stimuli'])}.")
+    if fit.get("stimuli") and set(fit["stimuli"]) != set(stimuli):
+        told.append(f"Its stimuli were {_stimuli(fit['stimuli'])}.")
     if fit["new_readout"]:
         told.append(sentences.new_readout(loss))
     if fit["epochs"]:

@@ -13,10 +13,14 @@ MECHANISMS = {
     "channel": "a non-negative weight for each channel",
     "spatial": "a non-negative weight for each position",
     "additive": "an additive shift of each channel",
+    "place": "a gain on the cued place, with the mean weight over positions held at 1",
+    "feature": "a gain on each position that grew with its likeness to the cue image's features",
 }
 
 
 def mechanism(name: str) -> str:
+    if (cue := re.fullmatch(r"(place|feature)\(gain=(.*)\)", name)) is not None:
+        return f"{MECHANISMS[cue[1]]} (the gain began at {cue[2]})"
     return MECHANISMS.get(name, f"our mechanism {name}")
 
 
