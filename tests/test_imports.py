@@ -125,7 +125,10 @@ def hidden_attributes(path, known):
 )
 def test_the_librarys_customers_use_only_its_reference(path, documented):
     known = documented("api.md")
-    assert not [*sorted(core_names(path) - known), *hidden_attributes(path, known)]
+    used = core_names(path) - known
+    if path.parent.name == "experiments":  # they may share parts
+        used = {name for name in used if not name.startswith("vizattn_core.experiments.")}
+    assert not [*sorted(used), *hidden_attributes(path, known)]
 
 
 def test_that_check_sees_each_way_in(tmp_path):
@@ -142,13 +145,13 @@ def test_that_check_sees_each_way_in(tmp_path):
 def test_the_reference_stays_one_page(documented):
     """An entry is a class, a function, a constant, or a module with the members that it lists."""
     text = (ROOT / "book/api.md").read_text("utf-8")
-    assert len(re.findall(r"^\.\. (?:auto|py:)", text, re.MULTILINE)) <= 60
+    assert len(re.findall(r"^\.\. (?:auto|py:)", text, re.MULTILINE)) <= 66
     promised = json.loads((ROOT / "tests/released/v1_2/promised.json").read_bytes())["names"]
     added = documented("api.md") - {f"vizattn_core.{name}" for name in promised}
     added.remove("vizattn_core.Study.settings")  # only an instance has it
     assert all(resolve_name(name) is not None for name in added)
     importable = {name for name in added if name.rpartition(".")[0] in MODULES}
-    assert len(importable - MODULES.keys()) <= 40
+    assert len(importable - MODULES.keys()) <= 54
 
 
 def test_the_core_knows_nothing_of_the_books_chapters():

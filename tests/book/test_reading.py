@@ -124,7 +124,7 @@ def test_a_blank_book_goes_from_a_trial_list_to_a_page_and_a_paper(chromium, cro
     out = tmp_path / "runs/sample"
     assert "“valid”" in (out / "html/book/index.html").read_text("utf-8")
     assert (out / "html/.nojekyll").exists() and (tmp_path / ".github/workflows/book.yml").exists()
-    assert "our mechanism Spotlight" in (out / "results/study/methods.txt").read_text("utf-8")
+    assert "a gain on the cued place" in (out / "results/study/methods.txt").read_text("utf-8")
 
     assert (done := vizattn("figures", out, "--width", 100)).returncode == 0, done.stderr
     box = re.search(rb"MediaBox \[0 0 ([\d.]+)", (out / "figures/study-1.pdf").read_bytes())

@@ -67,23 +67,27 @@ def test_a_list_is_found_grouped_seen_whole_and_kept_off_the_page(in_lab, book):
     table = pd.read_csv(book / "results/study_accuracy.csv")
     assert sorted(table.Validity) == ["invalid", "valid"]
     assert values["observer"].settings.preprocessing is None
-    assert "Spotlight" in (book / "results/study/methods.txt").read_text("utf-8")
+    assert "on the cued place" in (book / "results/study/methods.txt").read_text("utf-8")
     for words in ("<img", "not trained", "both training and test"):
         assert words not in page
 
-    def finding(*rows):
-        return values["finding"](
-            pd.DataFrame(rows, columns=["Validity", "low", "accuracy", "high"])
-        )
+    def finding(**right):  # how many of the same 40 displays each condition gets right
+        rows = [(name, n, n < count) for name, count in right.items() for n in range(40)]
+        return values["finding"](pd.DataFrame(rows, columns=["Validity", "file", "correct"]))
 
-    poor, fair, good = ("c", 0.1, 0.2, 0.3), ("b", 0.5, 0.6, 0.75), ("a", 0.7, 0.8, 0.9)
-    assert finding(good, poor) == "Accuracy is highest for “a”, at 80%."
-    assert finding(good, fair, poor) == (
-        "No clear difference in accuracy between “a” (80%) and “b” (60%)."
+    assert finding(a=32, c=8) == "Accuracy is highest for “a”, at 80%."
+    assert finding(a=32, b=30, c=8) == (
+        "No clear difference in accuracy between “a” (80%) and “b” (75%)."
     )
-    for low, high in [(0.7, 0.9), (0.8, 0.8), (float("nan"),) * 2]:
-        assert "No clear difference" in finding(("a", low, 0.8, high), ("b", low, 0.8, high))
-    assert "highest" not in finding(good)
+    for count in (0, 32, 40):
+        assert "No clear difference" in finding(a=count, b=count)
+    assert "highest" not in finding(a=32)
+
+
+def test_without_a_list_it_is_a_cued_search(in_lab, book):
+    values, page = in_lab(trials=None)
+    assert set(values["results"].cue) == {"valid", "neutral", "invalid"}
+    assert "red bar among" in values["paragraph"].text and page.count("<img") == 3
 
 
 @pytest.mark.parametrize(("asked", "pictures"), [(True, 3), ("true", 3), ("false", 0)])
@@ -101,7 +105,7 @@ def test_a_mistyped_column_is_refused(in_lab):
 def test_a_spotlight_that_cannot_be_trained_is_not_claimed(in_lab, book, column):
     values, page = in_lab(change=lambda table: table.drop(columns=column))
     assert "The spotlight was not trained" in page
-    assert "Spotlight" not in values["paragraph"].text
+    assert "on the cued place" not in values["paragraph"].text
     answers = pd.read_csv(book / "results/study.csv")
     assert answers.answer.count() == (24 if column == "split" else 8)
     assert ("correct" in answers) == (column != "target")
