@@ -77,11 +77,33 @@ def test_compare_and_slope_are_t_tests_on_the_participants_own_values(six, measu
 
 
 def test_two_groups_of_participants_get_the_unpaired_test(six):
-    table = six[(six.participant < 3) == (six.cue == "valid")]
+    table = six[(six.participant < 2) == (six.cue == "valid")]
     own = table.groupby(["cue", "participant"]).rt.mean()
-    test = stats.ttest_ind(own["valid"], own["neutral"])
+    test = stats.ttest_ind(own["valid"], own["neutral"], equal_var=False)
     found = measures.compare(table, "rt", "cue", "neutral")
     assert bounds(found, "difference")[1:] == pytest.approx(test.confidence_interval())
+
+
+def test_one_name_in_two_groups_does_not_make_them_a_pair():
+    table = pd.DataFrame({"participant": list("abcddefg"), "group": list("AAAABBBB"), "rt": 1.0})
+    with pytest.raises(VizattnError, match="Only 1 of 7"):
+        measures.compare(table, "rt", "group")
+
+
+def test_people_who_lean_different_ways_keep_their_d_prime():
+    table, rng = design(12, 50).rename(columns={"unit": "participant"}), np.random.default_rng(0)
+    evidence = 2.5 * (table.present - 0.5) + rng.normal(size=len(table))
+    table = answered(table, evidence, np.linspace(-1, 1, 12)[table.participant])
+    found = measures.summary(table, "d_prime").iloc[0]
+    assert found.low < 2.5 < found.high
+
+
+def test_each_observer_of_a_sweep_is_set_against_the_people():
+    crowd = hard_and_easy(np.random.default_rng(0), 5, np.linspace(-1, 1, 40))
+    models = crowd[crowd.participant < 2].rename(columns={"participant": "seed"})
+    found = measures.agreement(models, crowd, by="seed")
+    alone = [measures.agreement(one, crowd).kappa[0] for _, one in models.groupby("seed")]
+    assert found.kappa.tolist() == alone and alone[0] != alone[1]
 
 
 def test_photos_are_paired_and_showing_them_again_earns_nothing():
@@ -137,9 +159,7 @@ RUNS = 300
 def test_intervals_cover_the_truth_for_participants_who_differ(count):
     rng, table = np.random.default_rng(count), design(count, 40)
     table = table[(table["items"] == 4) | (table.cue == "neutral")]
-    spread = np.sqrt(1 + 0.25**2 + (0.4**2 + 0.12**2) / 4)  # pooling adds people's differences
-    apart = np.sqrt(2 * spread**2)
-    truth = {"d_prime": 1.3 / spread, "criterion": 0, "auc": ndtr(1.3 / apart)}
+    truth = {"d_prime": 1.3, "criterion": 0, "auc": ndtr(1.3 / np.sqrt(2 + 0.4**2 + 0.12**2))}
     truth |= {"compare": 0.4, "slope": -0.05}
     assert_covers(coverage(lambda: intervals(people(rng, table)), truth, RUNS), RUNS)
 

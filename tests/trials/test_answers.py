@@ -137,3 +137,57 @@ def test_an_export_comes_back_as_its_own_trials(saved, search, tmp_path):
     assert people.correct.all() and people.cue.tolist() == trials.table.cue.tolist()[::-1]
     with pytest.raises(VizattnError, match="differ in cue, cue_place"):
         read_answers(saved(data[["file", "response"]].to_csv(index=False)), trials, keys=KEYS)
+
+
+TWO_KEYBOARDS = """file,key_resp.keys,key_resp.rt,key_resp_2.keys,key_resp_2.rt
+a.png,f,.5,,
+b.png,,,j,.6
+"""
+
+
+def test_the_keyboards_of_two_blocks_are_joined_and_never_taken_for_misses(saved, search):
+    with pytest.raises(VizattnError, match=r"a key only in key_resp_2\.keys"):
+        read_answers(saved(TWO_KEYBOARDS), search, keys=KEYS)
+    both = {"key_resp.keys": "answer", "key_resp_2.keys": "answer"}
+    people = read_answers(saved(TWO_KEYBOARDS), search, both, KEYS)
+    assert people.correct.tolist() == [True, True] and people.rt.tolist() == [0.5, 0.6]
+
+
+@pytest.mark.parametrize("stimulus", ["a.png", "<img src='pics/a.png' width=90>"])
+def test_a_fixation_that_names_the_display_is_no_trial(saved, search, stimulus):
+    text = f"""trial_type,trial_index,stimulus,response,rt,file
+html-keyboard-response,0,+,null,null,a.png
+image-keyboard-response,1,{stimulus},f,500,a.png
+"""
+    assert read_answers(saved(text), search, keys=KEYS).correct.tolist() == [True]
+    with pytest.raises(VizattnError, match="several steps"):
+        read_answers(saved(text.replace("stimulus", "other")), search, keys=KEYS)
+
+
+def test_files_of_one_name_in_two_folders_are_two_participants(tmp_path, search):
+    for name in ("s1", "s2"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "data.csv").write_text("file,response\na.png,f\n")
+    assert read_answers(tmp_path, search, keys=KEYS).participant.tolist() == ["s1/data", "s2/data"]
+
+
+def test_the_lists_own_answer_is_not_the_participants(saved):
+    trials = listed(target="bar", present=[1, 0, 0], answer=["f", "j", "j"])
+    folder = saved("file,answer,resp.keys,resp.rt\na.png,f,j,.5\n")
+    with pytest.raises(VizattnError, match="no column for the answer"):
+        read_answers(folder, trials, keys=KEYS)
+    people = read_answers(folder, trials, {"resp.keys": "answer"}, KEYS)
+    assert people.correct.tolist() == [False] and people.rt.tolist() == [0.5]
+
+
+def test_practice_is_counted_for_each_person_and_never_takes_real_trials(saved, search):
+    text = "file,response,subject\na.png,f,1\nb.png,j,1\na.png,f,2\nb.png,j,2\n"
+    people = read_answers(saved(text), search, keys=KEYS, practice=1)
+    assert people.file.tolist() == ["pics/b.png"] * 2
+    with pytest.raises(VizattnError, match="pictures in the column warm_up"):
+        read_answers(saved("warm_up,file,response\nx.png,,f\n,a.png,f\n"), search, practice=1)
+
+
+def test_keys_that_mean_nothing_are_refused_without_targets_too(saved):
+    with pytest.raises(VizattnError, match="Say what each key means"):
+        read_answers(saved("file,response\na.png,f\n"), listed(present=[1, 0, 0]))

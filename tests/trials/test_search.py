@@ -252,3 +252,9 @@ def test_one_plot_holds_people_and_a_model_and_reads_in_grey(bars, small_observe
 def test_a_function_draws_its_display_when_that_is_needed():
     trials = Trials(pd.DataFrame({"file": ["a"]}), images={"a": lambda: Image.new("L", (9, 7), 50)})
     assert trials.image(0).getpixel((8, 6)) == (50, 50, 50)
+
+
+def test_joined_searches_keep_their_own_cue_images():
+    lists = [search_trials("colour", [2], background=colour) for colour in ("black", "white")]
+    valid = cued(Trials.concat(lists), to="feature").query("cue == 'valid' and split == 'test'")
+    assert valid.table.cue_image.nunique() == 2

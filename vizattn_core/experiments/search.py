@@ -92,7 +92,7 @@ def _of_photos(
         raise VizattnError("search_trials needs each photo's category, in the column target.")
     if taken := table.columns.intersection(["items", "present", "place", "cue_image"]).tolist():
         raise VizattnError(f"search_trials adds the column {taken[0]}, which the list has.")
-    names = [f"targets/{row}.png" for row in range(len(photos))]
+    names = [_cue_name(source, layout.side) for source in photos.sources()]
     tiles = {
         name: partial(_target_tile, photos, row, layout.side) for row, name in enumerate(names)
     }
@@ -109,6 +109,11 @@ def _of_photos(
             for place in np.unique(places).tolist():
                 stimulus = PhotoSearch(count, layout, place, seed=seed * repeats + repeat)
                 yield asked[places == place].shown_as(stimulus, photos).assign(items=count)
+
+
+def _cue_name(*content: object) -> str:
+    """By its content, so that it stays the same picture when lists are joined."""
+    return f"targets/{content_key(*content)[:12]}.png"
 
 
 def _target_tile(photos: Trials, row: int, side: int) -> Image.Image:
@@ -142,7 +147,7 @@ def _of_shapes(
 ) -> Trials:
     cell = Layout((layout.side,) * 2, (1, 1), layout.background)
     alone = cell.show([shapes.target.drawn(round(SHAPE_SHARE * layout.side))], 0, None).image
-    target_name, rows = f"targets/{shapes.target.name}.png", []
+    target_name, rows = _cue_name(repr(shapes.target), repr(cell)), []
     images: dict = {target_name: alone}
     design = ["train", "test"], [True, False], range(layout.places), range(repeats)
     for count in counts:

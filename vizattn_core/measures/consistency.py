@@ -29,7 +29,8 @@ def agreement(
 ) -> pd.DataFrame:
     """Two observers, compared on the trials that match in the columns ``on``.
 
-    ``first`` has each trial once. ``second`` may hold many people, whom ``by`` can tell apart.
+    ``first`` has each trial once, or once for each value of a column of ``by`` that it alone has,
+    such as a sweep's ``seed``. ``second`` may hold many people, whom ``by`` can tell apart.
     Paths match with either kind of slash, and 1, 1.0 and "1" are one value. ``unmatched_first`` and
     ``unmatched_second`` count the trials of each whole table that the other lacks.
 
@@ -41,7 +42,11 @@ def agreement(
     each participant and the others. A model can hardly do better than that. Both have 95%
     intervals, in columns such as ``kappa_low`` and ``kappa_high``.
     """
-    on = require(first, on)
+    on, keys = require(first, on), [by] if isinstance(by, str) else list(by or ())
+    own = [key for key in keys if key in first and key not in second]
+    if own and first.duplicated(on).any():  # everyone's answers are set against each observer's
+        second = second.merge(first[own].drop_duplicates(), how="cross")
+        return agreement(first, second, [*on, *own], by, unit)
     for table in (first, second):
         require(table, [*on, "answer", "correct"])
     partners = _partners(first, second, on)

@@ -16,14 +16,13 @@ from vizattn_core.measures.columns import (
     unanswered,
 )
 from vizattn_core.measures.correctness import accuracy
-from vizattn_core.measures.estimates import MISSING, Estimate, mean
-from vizattn_core.measures.groups import Group, for_each_group, split_by
+from vizattn_core.measures.estimates import MISSING, Estimate, mean, student
+from vizattn_core.measures.groups import FEWEST_TRIALS, Group, for_each_group, split_by
 from vizattn_core.measures.influence import Measured
 from vizattn_core.measures.sensitivity import DETECTION, Detection
 from vizattn_core.tables import as_text, refuse_rows
 
 DISPLAY_UNITS = ("photo", "file", "trial")
-FEWEST_TRIALS = 20  # of the average unit, for it to have a value of its own
 
 
 def summary(
@@ -62,8 +61,8 @@ def compare(
     The result has the ``difference``, and its 95% interval, ``low`` to ``high``.
 
     Trials are paired by ``unit``. For participants, this is a paired t test on their own values,
-    and ``units`` counts those who have both. If they all have just one, the two groups are
-    compared. With photos or displays as units, the trials of each condition are pooled.
+    and ``units`` counts those who have both. If they all have just one, the two groups get
+    Welch's test. With photos or displays as units, the trials of each condition are pooled.
     """
     require(results, column)
     conditions = results[column]
@@ -191,12 +190,31 @@ def _trend(
 def _of_own_values(read: _Measure, group: Group, x: np.ndarray) -> tuple[int, Estimate]:
     """How many units have a part in the slope, and the slope."""
     own_rows = [group.rows[some] for some in split_by(group.units)]
-    if any(np.ptp(x[rows]) for rows in own_rows):
+    varied = sum(np.ptp(x[rows]) > 0 for rows in own_rows)
+    if 0 < varied < len(own_rows) / 2:
+        raise VizattnError(
+            f"Only {varied} of {len(own_rows)} values of {group.unit} are in more than one"
+            " condition, so the trials are neither paired nor in separate groups. Check for a name"
+            " that two people used, or leave the others out."
+        )
+    if varied:
         slopes = np.array([read.slope(rows, x[rows]).value for rows in own_rows])
         return np.isfinite(slopes).sum(), mean(slopes)
     levels = np.array([read.level(rows) for rows in own_rows])
     known = np.isfinite(levels)
-    if not known.any():
-        return 0, MISSING
-    between = _line(x[[rows[0] for rows in own_rows]][known], levels[known])
-    return known.sum(), influence.interval(between, np.arange(known.sum()), fitted=2)
+    return known.sum(), _between(x[[rows[0] for rows in own_rows]][known], levels[known])
+
+
+def _between(x: np.ndarray, y: np.ndarray) -> Estimate:
+    """The slope across units that each have one `x`."""
+    from scipy import stats  # slow to import
+
+    distinct, sizes = np.unique(x, return_counts=True)
+    if len(distinct) < 2:
+        return MISSING
+    line = stats.linregress(x, y)
+    if len(distinct) > 2 or sizes.min() == 1:  # a lone unit is taken to vary as the others do
+        return student(line.slope, line.stderr, len(x) - 2)
+    test = stats.ttest_ind(y[x == distinct[1]], y[x == distinct[0]], equal_var=False)
+    low, high = np.divide(test.confidence_interval(), np.ptp(distinct))
+    return Estimate(line.slope, low, high)

@@ -12,6 +12,7 @@ from vizattn_core.measures.columns import Names, require
 from vizattn_core.tables import as_text, refuse_rows
 
 MISSING = -1  # the code of an empty cell
+FEWEST_TRIALS = 20  # of the average unit, for it to have a value of its own
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class _Units:
             name = self._named or "participant"
             codes = self._codes(name)[rows]
             if (codes == MISSING).any():
-                values, fix = self._table[name].iloc[rows], "Fill it in, or give another unit."
+                values = self._table[name].iloc[rows]
+                fix = 'Fill it in, or give another unit. For a model beside people, it is "file".'
                 refuse_rows(pd.Series(codes == MISSING), values, f"The unit {name} is empty", fix)
             return name, codes
         for name in ("photo", "file"):

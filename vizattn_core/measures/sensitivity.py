@@ -6,8 +6,8 @@ from scipy import special
 
 from vizattn_core.measures import influence
 from vizattn_core.measures.columns import Names, as_numbers, is_true, require, unanswered
-from vizattn_core.measures.estimates import Estimate
-from vizattn_core.measures.groups import Group, for_each_group
+from vizattn_core.measures.estimates import Estimate, mean
+from vizattn_core.measures.groups import FEWEST_TRIALS, Group, for_each_group, split_by
 from vizattn_core.measures.influence import Measured
 
 DETECTION = ("hits", "false_alarms", "auc", "criterion", "d_prime")
@@ -24,8 +24,9 @@ def detection(results: pd.DataFrame, by: Names = None, unit: str | None = None) 
     ``auc`` is the area under the ROC curve, on the ``auc_trials`` that have ``evidence``. It is
     missing for a table that has none, such as people's.
 
-    Those three have 95% intervals, in columns such as ``d_prime_low`` and ``d_prime_high``. The
-    trials of several participants are pooled, so give ``by="participant"`` for their own values.
+    Those three have 95% intervals, in columns such as ``d_prime_low`` and ``d_prime_high``. For
+    several participants they are the means of their own values, since pooling people who lean
+    different ways would understate d′. With under 20 trials from each, the trials are pooled.
     """
     read = Detection(results)
 
@@ -53,6 +54,10 @@ class Detection:
         self.evidence = np.where(self.missed, np.nan, evidence)
 
     def estimate(self, name: str, group: Group) -> Estimate:
+        has_many = len(group.rows) >= FEWEST_TRIALS * (group.units.max() + 1)
+        if group.unit == "participant" and has_many:
+            own = [self.measure(name, group.rows[some]).value for some in split_by(group.units)]
+            return mean(own)
         measured = self.measure(name, group.rows)
         if name in ("d_prime", "criterion"):
             return influence.interval(measured, group.units)

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from vizattn_core.data.tree import SUFFIXES, nfc
+from vizattn_core.data.tree import nfc
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.tables import TRUTH, as_text
-from vizattn_core.trials.data_files import ADDED, NOTHING, SOURCE, read_files, refuse
+from vizattn_core.trials.data_files import ADDED, NOTHING, SOURCE, names_image, read_files, refuse
 from vizattn_core.trials.trials import Trials
 
 
@@ -30,13 +30,14 @@ def read_answers(
     ``answer``, ``correct``, ``rt`` in seconds, and ``missed``.
 
     ``columns`` says which of the data's columns are ``file``, ``answer``, ``rt`` and
-    ``participant``, if they lack the tool's usual names. Any other that you name there is kept.
+    ``participant``, if they lack the tool's usual names. Any other that you name there is kept,
+    and several may share a name, as the keyboards of two blocks do.
     ``keys`` gives each key's answer, as in ``{"f": True, "j": False}``. For a go/no-go task, give
     ``None`` an answer too.
 
-    ``practice`` leaves out each file's first so many trials, or the rows for which an expression
-    holds, such as ``"block == 'practice'"``. ``rt_unit`` is ``"s"`` or ``"ms"``, for files that
-    are not as their tool wrote them.
+    ``practice`` leaves out each person's first so many trials in a file, or the rows for which an
+    expression holds, such as ``"block == 'practice'"``. ``rt_unit`` is ``"s"`` or ``"ms"``, for
+    files that are not as their tool wrote them.
     """
     if not isinstance(trials, Trials):
         raise VizattnError("read_answers needs the list that people saw, as trials=Trials(...).")
@@ -44,7 +45,7 @@ def read_answers(
     data, sources = read_files(Path(path).expanduser(), columns, list(listed), practice, rt_unit)
     data = _with_names_of_the_list(data, listed["file"])
     if not isinstance(practice, str):
-        data = data[data.groupby(SOURCE).cumcount() >= practice]
+        data = data[data.groupby([SOURCE, "participant"]).cumcount() >= practice]
     if data.empty:
         raise VizattnError(f"No row of {path} shows a display. Say which column is file.")
     refuse(data["file"].isna(), data, "shown", "The list lacks the display", _ADVICE)
@@ -84,7 +85,7 @@ def _with_names_of_the_list(data: pd.DataFrame, files: pd.Series) -> pd.DataFram
     codes, distinct = data["file"].factorize()
     found = np.array([listed(text) for text in distinct], object)[codes]
     stems = distinct.str.strip().str.lower()
-    is_image = stems.str.replace(r"\?.*", "", regex=True).str.endswith(SUFFIXES)
+    is_image = names_image(distinct)
     is_html = stems.str.contains("<", regex=False)
     is_text = (is_html | stems.isin(NOTHING))[codes] | (data["is_jspsych"] & ~is_image[codes])
     return data.assign(shown=data["file"], file=found)[pd.notna(found) | ~is_text]
@@ -156,7 +157,7 @@ def _scored(answers: pd.Series, table: pd.DataFrame, listed: pd.DataFrame) -> tu
     if "present" in table and given <= TRUTH.keys():
         yes = pd.Series(pd.array([TRUTH.get(text) for text in said], "boolean")[codes])
         return yes, yes.eq(table["present"]).fillna(False).to_numpy(bool)
-    if not targets:
+    if not targets and "present" not in table:
         return answers, np.full(len(table), np.nan)
     if given and given.isdisjoint(targets):
         raise VizattnError(

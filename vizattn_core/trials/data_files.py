@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from vizattn_core import limits
+from vizattn_core.data.tree import SUFFIXES
 from vizattn_core.errors import VizattnError, first_few
 from vizattn_core.tables import read_text
 
@@ -22,6 +23,7 @@ USUAL = {
 ADDED = ("participant", "answer", "correct", "rt", "missed")
 NOTHING = ("", "none", "null", "nan", "undefined")
 SOURCE = "#source"  # the file that a row came from
+ONLY_AN_IMAGE = r"""(?i)^\s*<img\s[^>]*?src=["']([^"']+)[^>]*>\s*$"""
 LONGEST_SECONDS = 50  # a typical reaction time above this is in another unit
 
 
@@ -46,16 +48,21 @@ def read_files(
         cells = _cells(file)
         seen |= dict.fromkeys(cells)
         table = _renamed(cells, columns, listed, name)
-        table["participant"] = _participants(table, file)
-        participants[name] = table["participant"].iloc[-1] if len(table) else file.stem
+        unnamed = file.relative_to(path if path.is_dir() else path.parent).with_suffix("")
+        table["participant"] = _participants(table, unnamed.as_posix())
+        participants[name] = table["participant"].iloc[-1] if len(table) else unnamed.as_posix()
         if "file" in table:
-            is_jspsych = "time_elapsed" in cells or {"trial_type", "trial_index"} <= set(cells)
+            is_jspsych = _is_jspsych(cells)
             in_ms = rt_unit == "ms" if rt_unit else is_jspsych
             table["rt"] = _times(table, name, guessed=not (in_ms or rt_unit)) / (
                 1000 if in_ms else 1
             )
             table = table.assign(is_jspsych=is_jspsych, **{SOURCE: name})
-            tables.append(table[~_holds(practice, cells)] if isinstance(practice, str) else table)
+            if isinstance(practice, str):
+                table = table[~_holds(practice, cells, name)]
+            elif practice:
+                _refuse_earlier_pictures(cells[(table["file"] != "").cumsum() == 0], name)
+            tables.append(table)
 
     if absent := [name for name in columns if name not in seen]:
         raise VizattnError(f"No file has a column {absent[0]}. They have {first_few([*seen], 30)}.")
@@ -82,32 +89,103 @@ def _cells(file: Path) -> pd.DataFrame:
     return cells.rename(columns=str.strip).set_axis(cells.index + 2)
 
 
+def _is_jspsych(cells: pd.DataFrame) -> bool:
+    return "time_elapsed" in cells or {"trial_type", "trial_index"} <= set(cells)
+
+
+def names_image(cells: pd.Series | pd.Index) -> np.ndarray:
+    names = cells.str.strip().str.lower().str.replace(r"\?.*", "", regex=True)
+    return np.asarray(names.str.endswith(SUFFIXES), bool)
+
+
 def _renamed(
     cells: pd.DataFrame, columns: Mapping[str, str], listed: Collection[str], name: str
 ) -> pd.DataFrame:
-    chosen = {one: one for one in listed if one in cells and one not in USUAL}
-    for ours, usual in USUAL.items():
-        if ours not in columns.values():
-            theirs = next((one for one in usual if one in cells), None)
-            chosen |= {ours: theirs} if theirs else {}
-    chosen |= {ours: theirs for theirs, ours in columns.items() if theirs in cells}
-    table = cells[list(chosen.values())].set_axis(list(chosen), axis=1)
-    if "file" in table and "answer" not in table:
-        if (table["file"] != "").any():
+    if "stimulus" in cells:
+        cells = cells.assign(
+            stimulus=cells["stimulus"].str.replace(ONLY_AN_IMAGE, r"\1", regex=True)
+        )
+    chosen = _chosen(cells, columns, listed)
+    merged = {ours: _first_filled(cells, theirs) for ours, theirs in chosen.items()}
+    table = pd.DataFrame(merged, cells.index)
+    if "file" not in table:
+        return table
+    shows = table["file"] != ""
+    if "answer" not in table:
+        if shows.any():
             raise VizattnError(
                 f"{name} has no column for the answer. It has {first_few(list(cells), 30)}. Name"
                 ' it, as in columns={"key_resp.keys": "answer"}, or move the file away.'
             )
         return table.drop(columns="file")
+    if "answer" not in columns.values():
+        _refuse_other_keyboards(cells[shows & (table["answer"] == "")], name)
+    if "file" not in columns.values() and chosen["file"] != ["stimulus"] and "trial_type" in cells:
+        _refuse_other_steps(cells["trial_type"][shows], name)
     return table
 
 
-def _participants(table: pd.DataFrame, file: Path) -> pd.Series | str:
+def _chosen(
+    cells: pd.DataFrame, columns: Mapping[str, str], listed: Collection[str]
+) -> dict[str, list[str]]:
+    """For each of our columns, those of the file that fill it."""
+    chosen = {one: [one] for one in listed if one in cells and one not in USUAL}
+    for ours, usual in USUAL.items():
+        # The tools copy the list's own columns, where `answer` would be the right answer.
+        copied = listed if ours in ("answer", "rt") else ()
+        if found := [one for one in usual if one in cells and one not in copied]:
+            chosen[ours] = found[:1]
+    if _is_jspsych(cells) and "stimulus" in cells and names_image(cells["stimulus"]).any():
+        chosen["file"] = ["stimulus"]  # `file` may be saved with each step of a trial
+    for ours in columns.values():
+        chosen[ours] = [one for one in columns if columns[one] == ours and one in cells]
+    times = [one.removesuffix(".keys") + ".rt" for one in chosen.get("answer", ())]
+    if "rt" not in columns.values() and any(one in cells for one in times):
+        chosen["rt"] = [one for one in times if one in cells]
+    return {ours: theirs for ours, theirs in chosen.items() if theirs}
+
+
+def _first_filled(cells: pd.DataFrame, names: list[str]) -> pd.Series:
+    """PsychoPy gives each block's keyboard its own columns."""
+    merged = cells[names[0]]
+    for name in names[1:]:
+        merged = merged.mask(merged == "", cells[name])
+    return merged
+
+
+def _refuse_other_keyboards(unanswered: pd.DataFrame, name: str) -> None:
+    for other in unanswered.columns[unanswered.columns.str.endswith(".keys")]:
+        if not unanswered[other].str.lower().isin(NOTHING).all():
+            raise VizattnError(
+                f"Some trials of {name} have a key only in {other}. Name every column that holds"
+                f' answers, as in columns={{"key_resp.keys": "answer", "{other}": "answer"}}.'
+            )
+
+
+def _refuse_other_steps(kinds: pd.Series, name: str) -> None:
+    if len(steps := kinds[kinds.str.contains("-response", regex=False)].unique()) > 1:
+        raise VizattnError(
+            f"{name} names a display in several steps of a trial: {first_few(list(steps))}. Name"
+            ' the column for the display, as in columns={"file": "file"}, and leave the other'
+            " steps out with an expression in practice."
+        )
+
+
+def _refuse_earlier_pictures(before_first: pd.DataFrame, name: str) -> None:
+    for column in before_first:
+        if names_image(before_first[column]).any():
+            raise VizattnError(
+                f"{name} starts with pictures in the column {column}, which are left out anyway."
+                " If they were the practice, give no number for it. If not, give an expression."
+            )
+
+
+def _participants(table: pd.DataFrame, unnamed: str) -> pd.Series | str:
     """A tool may name the participant only on some rows, or not at all."""
     if "participant" not in table:
-        return file.stem
+        return unnamed
     names = table["participant"].mask(table["participant"].isin([*NOTHING, "None"]))
-    return names.ffill().bfill() if names.notna().any() else file.stem
+    return names.ffill().bfill() if names.notna().any() else unnamed
 
 
 def _times(table: pd.DataFrame, name: str, guessed: bool) -> pd.Series:
@@ -130,7 +208,7 @@ def _times(table: pd.DataFrame, name: str, guessed: bool) -> pd.Series:
     return times
 
 
-def _holds(expression: str, cells: pd.DataFrame) -> np.ndarray:
+def _holds(expression: str, cells: pd.DataFrame, file: str) -> np.ndarray:
     """Whether it holds for each row, with numbers and truth values read as such."""
     typed = {}
     for name in (name for name in cells if name in expression):
@@ -143,8 +221,9 @@ def _holds(expression: str, cells: pd.DataFrame) -> np.ndarray:
         return pd.Series(found, cells.index).astype(float).fillna(0).to_numpy(bool)
     except Exception as error:  # an expression may raise anything
         raise VizattnError(
-            f"practice={expression!r} cannot be worked out: {error}. Put a name that has a dot"
-            ' in backticks, as in "`practice.thisN` >= 0".'
+            f"practice={expression!r} cannot be worked out for {file}: {error}. That file has"
+            f" {first_few(list(cells), 30)}. Put a name that has a dot in backticks, as in"
+            ' "`practice.thisN` >= 0".'
         ) from None
 
 
