@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from vizattn_core.fingerprint import stored
     from vizattn_core.measures.regression import Regression, regress
     from vizattn_core.observer import Observer, fit_together
-    from vizattn_core.observer.inspection import change_map, channel_examples, overlay
+    from vizattn_core.observer.inspection import (
+        change_map,
+        channel_examples,
+        overlay,
+        priority_maps,
+    )
     from vizattn_core.report.methods import methods
     from vizattn_core.sets import Categories, CategorySet
     from vizattn_core.settings import Settings, load_settings
@@ -38,7 +43,7 @@ _HOMES = {
     "errors": "NotApplicableError VizattnError",
     "fingerprint": "stored",
     "observer": "Observer fit_together",
-    "observer.inspection": "change_map channel_examples overlay",
+    "observer.inspection": "change_map channel_examples overlay priority_maps",
     "report.methods": "methods",
     "sets": "Categories CategorySet",
     "settings": "Settings load_settings",

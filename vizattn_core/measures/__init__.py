@@ -22,6 +22,7 @@ from vizattn_core.measures.correctness import accuracy
 from vizattn_core.measures.effects import compare, slope, summary
 from vizattn_core.measures.estimates import Estimate, bootstrap, mean, tabulate
 from vizattn_core.measures.fits import Fit
+from vizattn_core.measures.looking import fixations
 from vizattn_core.measures.sensitivity import detection, share_beaten, signal_detection
 from vizattn_core.measures.set_scores import Scores, scores
 
@@ -35,6 +36,7 @@ __all__ = [
     "compare",
     "detection",
     "error_consistency",
+    "fixations",
     "mean",
     "scores",
     "share_beaten",

@@ -5,11 +5,13 @@ import pandas as pd
 from PIL import Image
 
 from vizattn_core.engine.places import ASPECT, BOX, grid_of
+from vizattn_core.errors import VizattnError
 from vizattn_core.observer.observer import Observer
 from vizattn_core.trials import Trials
 
 RAISED, LOWERED = (213, 94, 0), (31, 127, 193)
-CHUNK = 4096  # trials whose h is held at once
+CHUNK, MAPS_AT_ONCE = 4096, 64  # trials whose h is held at once: averaged, and whole
+ONE_SHAPE = "These displays differ in shape, and so would their maps. Give each shape by itself."
 
 
 def channel_examples(
@@ -46,16 +48,39 @@ def change_map(observer: Observer, trials: Trials, row: int = 0) -> np.ndarray:
     The result is (rows, columns). Activity is the mean size of h over the channels, and its change
     is given as a share of the display's mean activity without attention.
     """
-    found = (observer.activations(trials[row], None, attended=on)[0] for on in (False, True))  # type: ignore
-    before, after = (abs(h).mean(-1) for h in found)
-    layout = observer._prepared(trials[row], None).layout
-    rows, columns = grid_of((*before.shape, 1), layout[ASPECT][0])
-    before, after = (
-        one.ravel()[-rows * columns :].reshape(rows, columns) for one in (before, after)
-    )
+    ((before,), (after,)) = _activity(observer, trials[row])
+    return (after - before) / max(before.mean(), 1e-12)
+
+
+def priority_maps(observer: Observer, trials: Trials) -> np.ndarray:
+    """Where attention went on each of the trials, as (trials, rows, columns) over the display.
+
+    A position's priority is the factor by which attention multiplied its activity. Each map sums
+    to 1, so ``measures.fixations`` can score it. The displays must be of one shape.
+    """
+    maps = []
+    for start in range(0, len(trials), MAPS_AT_ONCE):
+        before, after = _activity(observer, trials[start : start + MAPS_AT_ONCE])
+        factors = np.divide(after, before, out=np.ones_like(before), where=before > 0)
+        maps.append(factors / factors.sum((1, 2), keepdims=True))
+    if len({some.shape[1:] for some in maps}) > 1:
+        raise VizattnError(ONE_SHAPE)
+    return np.concatenate(maps)
+
+
+def _activity(observer: Observer, trials: Trials) -> list[np.ndarray]:
+    """The mean size of h, before attention and after it, without any padding round the displays."""
+    layout = observer._prepared(trials, None).layout
+    if any(np.ptp(values, axis=0).any() for values in layout.values()):
+        raise VizattnError(ONE_SHAPE)
     left, top, right, bottom = layout[BOX][0] if BOX in layout else (0, 0, 1, 1)
-    inside = _cells(top, bottom, rows), _cells(left, right, columns)  # leave out any padding
-    return (after - before)[inside] / max(before[inside].mean(), 1e-12)
+    found = []
+    for attended in (False, True):
+        sizes = abs(observer.activations(trials, None, attended=attended)).mean(-1)
+        rows, columns = grid_of((*sizes.shape[1:], 1), layout[ASPECT][0])
+        grids = sizes.reshape(len(trials), -1)[:, -rows * columns :].reshape(-1, rows, columns)
+        found.append(grids[:, _cells(top, bottom, rows), _cells(left, right, columns)])
+    return found
 
 
 def _cells(start: float, end: float, count: int) -> slice:

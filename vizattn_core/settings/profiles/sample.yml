@@ -11,6 +11,6 @@ compare_rates: [0.0003, 0.003, 0.01, 0.03, 0.1]
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary, vgg16,
   controls, slopes, intensity, joint, hierarchy, factors, generalisation,
-  browser, playground, competition, capacity, depth, people,
+  browser, playground, competition, capacity, depth, people, gaze,
   caption_maps, boosted, own_study,
 ]

@@ -15,6 +15,6 @@ windows: [50, 366, 682, 999]
 # For depth, name its layers as depths.
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary,
-  controls, generalisation, browser, playground, people,
+  controls, generalisation, browser, playground, people, gaze,
   caption_maps, boosted,
 ]

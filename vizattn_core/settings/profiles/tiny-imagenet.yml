@@ -10,6 +10,6 @@ compare_rates: [0.0003, 0.01, 0.03, 0.1]
 # The rest of part two, and depth, take far longer than these. Add a chapter with --only.
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary, vgg16,
-  controls, generalisation, browser, playground, competition, capacity, people,
+  controls, generalisation, browser, playground, competition, capacity, people, gaze,
   caption_maps, boosted,
 ]
