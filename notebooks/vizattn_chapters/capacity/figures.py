@@ -1,14 +1,20 @@
 """The figures of the chapter `capacity`, and its answer.
 
 `scores` has a row for each set, `items` and `noise`, and a column for each cue and for `benefit`.
+`lines` and `late` have the `accuracy` of each `set`, `width` and number of `tasks`.
 """
 
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vizattn_chapters.capacity import boundary
+from vizattn_chapters.shared import answers
 from vizattn_core.measures import Estimate, Scores
 from vizattn_core.report import prose, style, verdicts
 from vizattn_core.report.widget import Widget
@@ -46,46 +52,41 @@ def sketch() -> list[go.Figure]:
     return found
 
 
-def key_figure(rows: pd.DataFrame) -> go.Figure:
-    """Accuracy with a valid cue and a neutral one, for the `rows` of one number of items."""
-    means = rows.groupby("noise")[["valid", "neutral"]].mean()
-    figure = style.figure("Noise on the way to the decision", "Right answers", height=260)
-    for cue, name in {"neutral": "not told", "valid": "told what to look for"}.items():
-        figure.add_scatter(
-            x=list(means.index),
-            y=list(means[cue]),
-            name=name,
-            marker=style.marker("attention" if cue == "valid" else "baseline"),
-            fill="tonexty" if cue == "valid" else None,
-            fillcolor=style.translucent(CUES["valid"]["color"]),
-            hovertemplate="%{y:.1%}",
+def range_of_benefits(scores: Scores) -> str:
+    """Every cell is quoted by its range, since the largest alone would flatter the cue."""
+    cells = 100 * scores.table.groupby(["noise", "items"]).benefit.mean()
+    told = []
+    for is_noisy, some in cells.groupby(cells.index.get_level_values("noise") > 0):
+        span = prose.interval(some.min(), some.max(), 1)
+        told.append(f"{'With' if is_noisy else 'Without'} noise, the benefit is {span} points.")
+    return " ".join(told)
+
+
+def codes_figure(table: pd.DataFrame, names: Mapping[str, str]) -> go.Figure:
+    """Each code's accuracy with a neutral cue and with a valid one."""
+    means = table.groupby("code")[["neutral", "valid"]].mean().loc[list(names)]
+    figure = style.figure("Right answers", height=320)
+    for cue in ["neutral", "valid"]:
+        figure.add_bar(
+            x=list(means[cue]),
+            y=["<br>".join(textwrap.wrap(one, 16)) for one in names.values()],
+            name=CUES[cue]["name"],
+            orientation="h",
+            marker_color=CUES[cue]["color"],
+            texttemplate="%{x:.0%}",
+            textposition="outside",
+            hoverinfo="skip",
         )
-    ends = {"tickvals": [means.index[0], means.index[-1]]}
-    figure.update_xaxes(
-        **ends, ticktext=["little" if means.index[0] else "none", "much"], zeroline=False
+    figure.update_xaxes(tickformat=".0%", range=[0, 1])
+    return figure.update_yaxes(autorange="reversed", ticklabelstandoff=6)
+
+
+def code_against_cue(table: pd.DataFrame) -> str:
+    means = table.groupby("code")[["neutral", "valid"]].mean()
+    return (
+        f"Late selection with a neutral cue scores {means.neutral['probabilities']:.0%}, and the"
+        f" centred features with a valid cue score {means.valid['centred']:.0%}."
     )
-    return figure.update_yaxes(tickformat=".0%", nticks=5)
-
-
-def benefit_figure(scores: Scores) -> go.Figure:
-    """The benefit against the noise, with a line for each number of items."""
-    x = "Noise between attention and the decision (σ)"
-    figure = style.figure(x, "Benefit (points)", showlegend=True)
-    levels, by_items = np.unique(scores.table.noise), scores.table.groupby("items")
-    for number, (items, rows) in enumerate(by_items):
-        found = [scores.mean("benefit", one) for _, one in rows.groupby("noise")]
-        points = 100 * pd.DataFrame(found)
-        nudge = 0.015 * np.ptp(levels) * (number - (len(by_items) - 1) / 2)
-        figure.add_scatter(
-            x=list(levels + nudge),
-            y=list(points.value),
-            name=prose.count(items, "item"),
-            error_y={"array": list(points.high - points.value), "width": 0, "thickness": 1.5},
-            marker={"symbol": number, "size": 8},
-            hovertext=list(map(verdicts.amount, found)),
-            hoverinfo="text+name",
-        )
-    return figure.update_xaxes(tickvals=list(levels), zeroline=False)
 
 
 def explorer(scores: Scores, power: pd.DataFrame, items: int, noise: float) -> Widget:
@@ -103,35 +104,117 @@ def explorer(scores: Scores, power: pd.DataFrame, items: int, noise: float) -> W
     )
 
 
-def conclusion(
-    clear: Estimate, noisy: Estimate, growth: Estimate, rows: pd.DataFrame
-) -> dict[str, object]:
-    """The chapter's answer, which is also the book's. `growth` is `noisy` less `clear`."""
+def _benefit(row: Any) -> Estimate:
+    return Estimate(row.benefit, row.low, row.high)
 
-    def worth(benefit: Estimate) -> str:
-        more = max(1, round(100 * abs(benefit.value)))
-        trials = f"{prose.count(more, 'more answer')} in a hundred"
-        return verdicts.by_sign(
-            benefit,
-            f"gets about {trials} right",
-            f"gets about {trials} wrong",
-            "does no better than one that just learns a new way to decide",
+
+def _over_late(lines: pd.DataFrame, late: pd.DataFrame) -> pd.DataFrame:
+    return boundary.benefits(pd.concat([lines[lines.tasks == 1], late]))
+
+
+def boundary_explorer(lines: pd.DataFrame, width: int, noise: float) -> Widget:
+    """The sliders start at this `width`, and at the most tasks."""
+    means, cells = lines.groupby(["tasks", "width"]).accuracy.mean(), []
+    for row in boundary.benefits(lines).itertuples():
+        rate = boundary.exchange_rate(lines, row.width, row.tasks).value
+        wider = f"A shared code does as well on a line {rate:.1f} times as wide."
+        sentence = (
+            f"This line can carry at most {boundary.bits(row.width, noise):.0f} bits. The cue's"
+            f" benefit is {verdicts.amount(_benefit(row))}."
+            f" {'No shared code that we tried does as well.' if np.isnan(rate) else wider}"
         )
+        accuracies = {"cued": means[1, row.width], "shared": means[row.tasks, row.width]}
+        about = {"width": row.width, "tasks": row.tasks, "rate": rate, "sentence": sentence}
+        cells.append(about | accuracies)
+    data = {
+        "cells": cells,
+        "widths": np.unique(lines.width),
+        "tasks": np.unique(lines.tasks)[1:],
+        "start": {"width": width, "tasks": lines.tasks.max()},
+        "range": [means.min() - 0.03, means.max() + 0.03],
+    }
+    return Widget("boundary", data, Path(__file__).with_name("boundary.js"))
 
-    useful = "most useful" if verdicts.is_clear(clear) else "useful"
+
+def benefit_figure(lines: pd.DataFrame, late: pd.DataFrame) -> go.Figure:
+    """The benefit against the width, with a line for each shared code."""
+    figure = style.figure("Width of the line (values)", "Benefit of the cue (points)", height=380)
+    curves = {f"{tasks} tasks": rows for tasks, rows in boundary.benefits(lines).groupby("tasks")}
+    curves[f"{late.tasks.max()} tasks, recognised first"] = _over_late(lines, late)
+    for number, (name, rows) in enumerate(curves.items()):
+        figure.add_scatter(
+            x=list(rows.width),
+            y=list(100 * rows.benefit),
+            name=name,
+            error_y={"array": list(100 * (rows.high - rows.benefit)), "width": 0, "thickness": 1.2},
+            marker={"symbol": number, "size": 8},
+            line_dash="dash" if number == len(curves) - 1 else "solid",
+            hovertext=[verdicts.amount(_benefit(row)) for row in rows.itertuples()],
+            hoverinfo="text+name",
+        )
+    return figure.update_xaxes(type="log", tickvals=np.unique(lines.width).tolist())
+
+
+def against_prediction(lines: pd.DataFrame) -> str:
+    """Where the benefit over a code for all the tasks peaks, and whether it ever vanishes."""
+    rows = boundary.benefits(lines).query("tasks == tasks.max()")
+    peak, widest = rows.loc[rows.benefit.idxmax()], rows.iloc[-1]
+    is_inside = rows.width.min() < peak.width < widest.width
+    where = "between the two ends, as we predicted" if is_inside else "at one end of our range"
+    ends = ("remains, against our prediction", "has reversed", "cannot be seen")
+    left = verdicts.sentence(_benefit(widest), [f"On the widest line it {end}" for end in ends])
+    narrowest = f"On the narrowest it is {verdicts.amount(_benefit(rows.iloc[0]))}."
+    return (
+        f"Over a linear code for all the tasks, the benefit is largest at {peak.width:.0f} values,"
+        f" which is {where}. {left} {narrowest}"
+    )
+
+
+def boundary_table(lines: pd.DataFrame, late: pd.DataFrame, noise: float) -> pd.DataFrame:
+    """A row for each width, against the code that needs no cue."""
+    most, rows = lines.tasks.max(), []
+    shared = boundary.benefits(lines).query("tasks == @most")
+    for row, rival in zip(shared.itertuples(), _over_late(lines, late).itertuples(), strict=True):
+        rate = boundary.exchange_rate(lines, row.width, most)
+        rows.append(
+            {
+                "Width": row.width,
+                "Bits": boundary.bits(row.width, noise),
+                "Benefit": 100 * row.benefit,
+                "95% interval": prose.interval(100 * row.low, 100 * row.high, 1),
+                "Times wider": rate.value,
+                "Its interval": "" if np.isnan(rate.high) else prose.interval(*rate[1:], 1),
+                "Benefit over recognising first": 100 * rival.benefit,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def conclusion(lines: pd.DataFrame, late: pd.DataFrame) -> dict[str, object]:
+    """The chapter's answer. At each width, the cue meets the better of the two fixed codes."""
+    most = lines.tasks.max()
+    both = pd.concat([boundary.benefits(lines).query("tasks == @most"), _over_late(lines, late)])
+    least = both.sort_values("benefit").drop_duplicates("width").sort_values("width")
+    narrow = least.iloc[(least.width - 8).abs().argmin()]
+    narrowest, widest, tasks = least.iloc[0], least.iloc[-1], prose.count(most, "task")
     claim = verdicts.by_sign(
-        growth,
-        f"Attention is {useful} when a network cannot pass on everything that it sees.",
-        "In this run, attention did less good where a network could pass on less of what it saw.",
-        "This run cannot tell whether attention does more good where a network can pass on less"
-        " of what it sees.",
+        _benefit(narrow),
+        "Attention tells a network what to send when not everything fits.",
+        "On a narrow line, a fixed code did better than attention.",
+        "This run cannot tell whether attention beats a fixed code on a narrow line.",
     )
     evidence = (
-        "If all its signals get through, a network that is told what to look for"
-        f" {worth(clear)}. If they must share a narrow, noisy line, it {worth(noisy)}."
+        f"If one line of {narrow.width:.0f} values must serve {tasks}, knowing the task is worth"
+        f" {prose.points(narrow.benefit)} over our best fixed code. With {widest.width:.0f} values"
+        f" it is worth {prose.points(widest.benefit)}, and with {narrowest.width:.0f} it is worth"
+        f" {prose.points(narrowest.benefit)}."
     )
-    return {
-        "finding": f"{claim} {evidence}",
-        "title_answer": {"claim": claim, "evidence": evidence},
-        "key_figure": style.as_json(key_figure(rows)),
+    shown = pd.concat([lines[lines.tasks.isin([1, most])], late.assign(tasks=0)])
+    means = shown[shown.width == narrow.width].groupby("tasks").accuracy.mean()
+    bars = {
+        "fixed<br>code": means[most],
+        "recognise<br>first": means[0],
+        "told the<br>task": means[1],
     }
+    figure = answers.three_bars("What to send", bars)
+    return {"finding": f"{claim} {evidence}", **answers.title_answer(claim, evidence, figure)}

@@ -11,11 +11,11 @@ GROUPS = 8
 
 
 def channel_groups(study: Study, chosen: CategorySet) -> list[np.ndarray]:
-    """The channels in equal groups, by the share of their power that lies between categories."""
+    """The channels in equal groups, by the share of their variance that lies between categories."""
     photos = study.photo_trials(chosen).query("split == 'train'")
     h = study.observer().activations(photos, None, pooled=True)
     table = pd.DataFrame(h.reshape(len(h), -1))
-    between = table.groupby(photos.table.target).mean().var(ddof=0) / ((table**2).mean() + 1e-12)
+    between = table.groupby(photos.table.target).mean().var(ddof=0) / (table.var(ddof=0) + 1e-12)
     return np.array_split(np.argsort(between.to_numpy()), GROUPS)
 
 
