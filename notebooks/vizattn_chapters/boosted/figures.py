@@ -125,10 +125,15 @@ def finding(results: Results) -> str:
     lead = _leads_of_e(results).get(NO_BOOST)
     if lead is None:
         return f"{start} none had the paper's strength of boost, ε = e."
-    verb = verdicts.by_sign(lead, "does better than", "does worse than", "cannot be told from")
+    claim = verdicts.by_sign(
+        lead,
+        "The boost improves the captions.",
+        "The boost makes the captions worse.",
+        "Whether the boost improves the captions is unclear.",
+    )
     return (
-        f"{start} the boost at the paper's strength {verb} no boost at all. On the main measure of"
-        f" caption quality, its lead is {verdicts.amount(lead, CIDER)}."
+        f"{claim} {start} its lead over no boost, at the paper's strength and on the main measure"
+        f" of quality, is {verdicts.amount(lead, CIDER)}."
     )
 
 
@@ -168,7 +173,8 @@ def show_differences(results: Results) -> None:
         (
             "W_sal",
             "Stimulus-based attention; the supplement gives neither its form nor its scale",
-            f"One 3 × 3 convolution and a sigmoid, from {facts['maps']:,} maps; one gain a place",
+            f"One 3 × 3 convolution and a sigmoid, from {facts['maps']:,} maps, times "
+            f"{facts['scale']:g}; one gain a place",
         ),
         ("W_v", "A convolutional layer", f"1 × 1, to {used.width} channels, with a ReLU"),
         (
@@ -177,7 +183,7 @@ def show_differences(results: Results) -> None:
             f"One LSTM of {used.hidden} units; {used.vocabulary_size:,} words at most, covering "
             f"{prose.percent(facts['coverage'])} of the text; {used.beams} beams",
         ),
-        ("Training", "Supervised, for this sweep", f"Supervised, at most {used.epochs} epochs"),
+        ("Training", "Supervised, for this sweep", "Supervised, until the loss stops falling"),
         ("Runs", "One score for each ε", f"{len(results.table)} runs, with no boost as a control"),
         ("Tagger, vectors", "Not used in this experiment", "The same"),
     )

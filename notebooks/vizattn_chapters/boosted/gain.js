@@ -3,9 +3,10 @@
 const SCALES = [0.1, 0.3, 1, 3, 10, 30, 100];
 
 function render(root, data, ui) {
+  const scales = [...new Set([...SCALES, data.scale])].sort((a, b) => a - b);
   const view = ui.view(root, {
     epsilon: { options: data.names, start: "e" },
-    scale: { options: SCALES, start: 1, text: (scale) => (scale === 1 ? "× 1, as trained" : `× ${scale}`) },
+    scale: { options: scales, start: data.scale, text: (scale) => `× ${scale}${scale === data.scale ? ", as chosen" : ""}` },
   }, draw);
   const [curve, map] = [ui.figure("gain-curve"), ui.figure("gain-map")];
   const status = ui.h("p", { role: "status" });

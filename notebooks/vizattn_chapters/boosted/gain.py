@@ -55,6 +55,7 @@ def slider(results: Results) -> Widget:
         "steps": steps,
         "names": [name(step) for step in steps],
         "extremes": _extremes(results),
+        "scale": results.facts["scale"],
         "example": as_grid(results.parts["examples"]["saliency"].iloc[0]),
     }
     return common.widget(Path(__file__).with_name("gain.js"), data)
@@ -65,7 +66,7 @@ def distributions(results: Results) -> go.Figure:
     saliency, values = results.parts["quantiles"]["saliency"].to_numpy(), epsilons(results)
     figure = style.figure("Gain, log(W<sub>sal</sub>·I + ε)", "ε", height=110 + 48 * len(values))
     for level, epsilon in enumerate(values):
-        gains = np.log(saliency + epsilon)
+        gains = np.log(results.facts["scale"] * saliency + epsilon)
         counts, edges = np.histogram(gains, bins=int(np.clip(np.ptp(gains) / 0.06, 1, 24)))
         figure.add_scatter(
             x=np.repeat(edges, 2).round(4),
@@ -85,7 +86,7 @@ def distributions(results: Results) -> go.Figure:
 
 def contrast(results: Results) -> pd.DataFrame:
     """The gains of a dull place and of a salient one, at each ε."""
-    dull, salient = _extremes(results)
+    dull, salient = results.facts["scale"] * np.array(_extremes(results))
     values = np.array(epsilons(results))
     gains = {"Dull place": np.log(dull + values), "Salient place": np.log(salient + values)}
     table = pd.DataFrame({"ε": map(name, values)} | gains)

@@ -19,7 +19,8 @@ QUANTILES = (np.arange(200) + 0.5) / 200  # an even sample of a distribution
 Runs = Mapping[tuple[float | None, int], Arrays]  # by ε and seed; None is no boost
 
 
-def results_of(task: CaptionTask, runs: Runs) -> Results:
+def results_of(task: CaptionTask, runs: Runs, dev_losses: Mapping[float, float]) -> Results:
+    """`dev_losses` has each scale that was tried, and the `runs` have the best one."""
     plain_seeds = [seed for epsilon, seed in runs if epsilon is None]
     if not plain_seeds:
         raise VizattnError("The arms need a run with no boost. Add one whose ε is None.")
@@ -34,6 +35,7 @@ def results_of(task: CaptionTask, runs: Runs) -> Results:
         "leads": leads(scores, images),
         "images": images,
         "training": _training(runs),
+        "scales": pd.DataFrame(dev_losses.items(), columns=["scale", "dev_loss"]),
         "saliency": summarise(task.saliency_scores, "w_sal"),
         "quantiles": pd.DataFrame({"saliency": np.quantile(saliency, QUANTILES).round(5)}),
         "examples": pd.DataFrame(
@@ -50,6 +52,7 @@ def results_of(task: CaptionTask, runs: Runs) -> Results:
     mismatched = task.mismatched(runs[None, first_seed])
     facts = {
         "images": {name: len(split) for name, split in task.splits.items()},
+        "scale": min(dev_losses, key=dev_losses.__getitem__),
         "maps": len(task.maps),
         "held_out_maps": task.saliency_scores["image_id"].nunique(),
         "unreadable": task.skipped,
@@ -100,6 +103,7 @@ def _training(runs: Runs) -> pd.DataFrame:
             "epoch": run["losses"][:, 1].argmin() + 1,
             "dev_loss": run["losses"][:, 1].min(),
             "distinct_captions": len(np.unique(run["words"], axis=0)),
+            "epochs": len(run["losses"]),
         }
         for (epsilon, seed), run in runs.items()
     ).astype({"epsilon": float})

@@ -43,7 +43,7 @@ class Recipe(Parameters):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     learning_rate: PositiveFloat = 5e-3  # at its peak
     batch_size: PositiveInt = 24  # images, each with all its captions
-    epochs: PositiveInt = 4
+    epochs: PositiveInt = 30  # at most
     beams: Annotated[int, Field(ge=1, le=50)] = 3
 
 
@@ -65,6 +65,7 @@ class SweepSettings(Recipe):
     image_size: Annotated[int, Field(ge=16, le=2048)] = 160
     device: str = "auto"
 
+    saliency_scales: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (1, 10, 100)
     epsilons: Epsilons = (0.001, *(math.exp(power) for power in (0, 0.5, 1, 2, 4)))
     seeds: Annotated[int, Field(ge=1, le=100)] = 3  # for ε = e and for no boost
     other_seeds: Annotated[int, Field(ge=1, le=100)] = 1

@@ -18,7 +18,9 @@ from vizattn_core.storage import recall, save_arrays
 
 EDITS = edits(__file__)
 KIND = "captioner"
-WARM_UP = 0.05  # the share of the steps over which the rate rises; it then falls to zero
+WARM_UP = 0.2  # the share of the first epoch over which the rate rises
+SLOW = 0.1  # nats. An epoch that lowers the dev loss by less divides the rate by 3
+STILL = 0.001  # nats. At a divided rate, an epoch that lowers it by less is the last
 
 
 class Split(NamedTuple):
@@ -29,7 +31,10 @@ class Split(NamedTuple):
 def train(
     model: Captioner, data: Split, dev: Split, recipe: Recipe, seed: int, checkpoint: Path
 ) -> np.ndarray:
-    """Leave `model` at its epoch of least dev loss. Returns each epoch's train and dev loss."""
+    """Train until the dev loss stops falling, and leave `model` at the epoch where it was least.
+
+    Returns each epoch's train and dev loss.
+    """
     learned = {name: p for name, p in model.named_parameters() if p.requires_grad}
     optimiser = torch.optim.Adam(learned.values(), fused=True)
     state: Arrays = {"losses": np.empty((0, 2))}
@@ -40,10 +45,12 @@ def train(
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
     for epoch in range(len(state["losses"]), recipe.epochs):
+        if (share := next_share(state["losses"][:, 1])) is None:
+            break
         # Seeding each epoch makes a resumed run the same as an unbroken one.
         own_seed = int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0])
         torch.manual_seed(own_seed)
-        losses = [_run_epoch(model, optimiser, data, recipe, epoch), mean_loss(model, dev)]
+        losses = [_run_epoch(model, optimiser, data, recipe, epoch, share), mean_loss(model, dev)]
         if not np.isfinite(losses).all():
             raise VizattnError(
                 f"The loss is not finite at epsilon {model.boost.epsilon}, seed {seed}. "
@@ -62,18 +69,30 @@ def train(
     return state["losses"]
 
 
+def next_share(dev_losses: np.ndarray) -> float | None:
+    """The share of the learning rate for the epoch after these, or None if training is over."""
+    gains = -np.diff(np.minimum.accumulate(dev_losses))
+    if (gains[:-1] < SLOW).any() and gains[-1] < STILL:
+        return None
+    return 3.0 ** -np.sum(gains < SLOW)
+
+
 # cuDNN's quickest gradients differ from run to run, and so would a resumed run's results.
 @torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 def _run_epoch(
-    model: Captioner, optimiser: torch.optim.Optimizer, data: Split, recipe: Recipe, epoch: int
+    model: Captioner,
+    optimiser: torch.optim.Optimizer,
+    data: Split,
+    recipe: Recipe,
+    epoch: int,
+    share: float,
 ) -> float:
     model.train()
     batches = torch.randperm(len(data.captions)).split(recipe.batch_size)
     total = 0.0
     for step, rows in enumerate(tqdm(batches, f"Epoch {epoch + 1}", leave=False, disable=None)):
-        done = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
-        share = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
+        warmth = min(1, (epoch + (step + 0.5) / len(batches)) / WARM_UP)
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * share * warmth
         loss = model(data.features[rows], data.captions[rows]).mean()
         optimiser.zero_grad()
         loss.backward()

@@ -88,13 +88,12 @@ def fold(trials: Trials, instruction: str, shapes: int, textures: int, seed: int
 
     Validation has shapes, or textures, of its own, so that learning them by heart earns nothing.
     """
-    table = trials.table
+    table, rng = trials.table, np.random.default_rng(seed)
     same = np.array([table.shape_fold == shapes, table.texture_fold == textures])
-    learned = np.random.default_rng(seed).permutation(
-        table[f"{instruction}_id"][~same.any(0)].unique()
-    )
-    held = table[f"{instruction}_id"].isin(
-        learned[: max(1, round(VALIDATION_SHARE * len(learned)))]
-    )
+    ids = table["texture_id" if instruction == "texture" else "shape_id"]
+    learned = rng.permutation(ids[~same.any(0)].unique())
+    held = ids.isin(learned[: max(1, round(VALIDATION_SHARE * len(learned)))])
     split = np.select([same.all(0), held], ["test", "val"], "train")
-    return trials.assign(split=split, target=table[instruction])[same.all(0) | ~same.any(0)]
+    either = table["shape"].where(rng.random(len(table)) < 0.5, table.texture)
+    target = either if instruction == "neutral" else table[instruction]
+    return trials.assign(split=split, target=target)[same.all(0) | ~same.any(0)]

@@ -4,6 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from PIL import Image, ImageOps
 
+from vizattn_chapters.people.shape_bias import WHO
 from vizattn_chapters.shared.figures import forest
 from vizattn_chapters.shared.recorded import Results
 from vizattn_core.measures import Estimate
@@ -26,17 +27,6 @@ def illustration() -> dict[str, Image.Image]:
         "A wall's texture": bricks,
         "Is it a horse or a wall?": both,
     }
-
-
-def show_source(results: Results, command: str) -> None:
-    """Display where the results come from. `command` is that of this run."""
-    text = "The networks' answers and the shares for people were computed from the authors' data"
-    if results.recorded:
-        machine = results.facts["machine"]
-        text += f" on {results.recorded}, by this command. The machine was: {machine}."
-        prose.source("recorded", text, results.facts["command"])
-    else:
-        prose.source("computed", f"{text}.", command)
 
 
 def _name(observer: str, mechanism: str) -> str:
@@ -69,7 +59,7 @@ def shares_figure(table: pd.DataFrame) -> go.Figure:
 
     people, networks = table[_is_person(table)], table[~_is_person(table)]
     add(people[people.included], "people", style.COLORS["out-of-set"])
-    add(people[~people.included], "people, left out", style.COLORS["baseline"], "-open")
+    add(people[~people.included], "people who did not comply", style.COLORS["baseline"], "-open")
     colors = [style.COLORS["attention"], style.COLORS["size"], *style.SERIES]
     for color, (observer, rows) in zip(
         colors, networks.groupby("observer", sort=False), strict=False
@@ -118,15 +108,26 @@ def change_figures(results: Results) -> list[go.Figure]:
     return found
 
 
-def against_readout(results: Results) -> pd.DataFrame:
-    """A table of attention's leads over the retrained read-out."""
+def against_rivals(results: Results) -> pd.DataFrame:
+    """A table of attention's leads over a neutral instruction, and over the retrained read-out."""
     return verdicts.table(
         {
-            f"{_name(*who)} − read-out, told “{kind}”": one
+            f"{who[0]}, told “{kind}”: attention − {name}": one
             for kind in ("shape", "texture")
-            for who, one in _changes(results, kind, "readout").items()
+            for against, name in {"neutral": "neutral", "readout": "read-out"}.items()
+            for who, one in _changes(results, kind, against).items()
         }
     )
+
+
+def networks_table(results: Results) -> pd.DataFrame:
+    """Each network's shares, and how many of its fits chose a rate at an edge of the search."""
+    table = results.table[~_is_person(results.table)]
+    table = table[[*WHO, "shape", "texture"]].assign(neither=1 - table["shape"] - table.texture)
+    rates = results.parts["rates"]
+    edges = {f"{edge} rate": rates.edge == edge for edge in ("lowest", "highest")}
+    counts = rates[WHO].assign(**edges).groupby(WHO).sum().reset_index()
+    return table.merge(counts, how="left").astype(dict.fromkeys(edges, "Int64"))
 
 
 def consistency_figures(table: pd.DataFrame) -> list[go.Figure]:
@@ -146,33 +147,22 @@ def consistency_figures(table: pd.DataFrame) -> list[go.Figure]:
     return found
 
 
-def _how_many(cases: list[bool], every: str, some: str, none: str) -> str:
-    if all(cases):
-        return every
-    return some if any(cases) else none
-
-
-def finding(results: Results) -> str:
-    """The chapter's answer."""
-    table = results.table.query("included and instruction == 'shape'")
-    people = table[_is_person(table)]["shape"].mean()
-    attending = table[~table.mechanism.isin(["people", "readout"])]
-    best = attending.iloc[attending["shape"].argmax()]
-    moved = [
-        one.low > 0
-        for who, one in _changes(results, "shape", "none").items()
-        if who[1] not in ("people", "readout")
-    ]
-    moves = _how_many(moved, "every network", "some networks", "no network clearly")
-    leads = [one.low > 0 for one in _changes(results, "shape", "readout").values()]
-    rival = _how_many(leads, "more than", "in some cases more than", "no more than")
-    short = ", but leaves them far from people" if best["shape"] < people / 2 else ""
-    uninstructed = results.table.query("included and instruction == 'none'")
-    people_before = uninstructed[_is_person(uninstructed)]["shape"].mean()
-    best_before = uninstructed[uninstructed.observer == best.observer]["shape"].item()
-    return (
-        f"Attention moves {moves} toward shape{short}. People answer by shape on"
-        f" {prose.percent(people_before)} of trials, and on {prose.percent(people)} when told to."
-        f" The best network, {best.observer}, goes from {prose.percent(best_before)} to"
-        f" {prose.percent(best['shape'])}. Attention does {rival} retraining the last layer does."
+def conclusion(results: Results) -> dict[str, str]:
+    """The chapter's answer: how far each observer can be moved against its own bias."""
+    people = _changes(results, "texture", "none")["people", "people"]
+    changes = _changes(results, "shape", "none")
+    moved = {who: one for who, one in changes.items() if who[1] not in ("people", "readout")}
+    best = max(moved, key=lambda who: moved[who].value)
+    shares = results.table.set_index(WHO)["shape"]
+    plain = results.table.query("mechanism == 'people' and instruction == 'none'")["shape"].mean()
+    reached = (
+        f"Told to attend to shape, {best[0]} answers by it on"
+        f" {prose.percent(shares[*best, 'shape'])} of trials, where people do so unasked on"
+        f" {prose.percent(plain)}."
     )
+    return {
+        "finding": "Told to go against their own bias, people's answers by texture change by"
+        f" {verdicts.amount(people)}. In the network that attention moves most, the answers by"
+        f" shape change by {verdicts.amount(moved[best])}. {reached}",
+        "on_people": f"Some pictures set one thing's shape against another's texture. {reached}",
+    }

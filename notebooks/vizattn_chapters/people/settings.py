@@ -15,5 +15,6 @@ class PeopleSettings(ResamplingSettings):
     fetch: bool = False
     people_models: Annotated[tuple[str, ...], Field(min_length=1)] = (
         "resnet18.a1_in1k",
-        "vgg16.tv_in1k",
+        "resnet50.a1_in1k",
     )
+    people_layers: tuple[str, ...] = ("layer2", "layer3", "layer4")

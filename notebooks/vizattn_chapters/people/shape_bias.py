@@ -10,6 +10,7 @@ from vizattn_chapters.shared.recorded import Results
 from vizattn_core.measures import Estimate, bootstrap, error_consistency, tabulate
 
 WHO = ["observer", "mechanism", "instruction"]
+COMPLIED = "people who complied"
 
 
 def shares(answers: pd.DataFrame) -> pd.DataFrame:
@@ -37,9 +38,8 @@ def shares(answers: pd.DataFrame) -> pd.DataFrame:
 
 def _right(answers: pd.DataFrame, kind: str) -> pd.DataFrame:
     """(observers, stimuli): whether each answer was that of the shape, or of the texture."""
-    rows = answers[answers.included]
     return (
-        rows.assign(right=rows.answer == rows[kind])
+        answers.assign(right=answers.answer == answers[kind])
         .pivot(index=WHO, columns="stimulus", values="right")
         .sort_index()
     )
@@ -63,22 +63,26 @@ def _lead(first: pd.DataFrame, second: pd.DataFrame, kind: str, draws: int, seed
 def changes(answers: pd.DataFrame, draws: int, seed: int) -> pd.DataFrame:
     """How far an instruction raises the share of the answers that it asks for.
 
-    It is measured `against` no instruction, and for attention also against the retrained read-out.
-    The interval reweights shapes, textures and people.
+    It is measured `against` no instruction, and for attention also against a neutral one and the
+    retrained read-out. The interval reweights shapes, textures and people.
     """
-    answers = answers[answers.included & (answers["shape"] != answers.texture)]
+    answers = answers[answers["shape"] != answers.texture]
     who = answers.observer.where(answers.mechanism != "people", "people")
     groups = dict(list(answers.groupby([who, "mechanism", "instruction"], sort=False)))
     found = {}
     for (observer, mechanism, kind), rows in groups.items():
-        if kind == "none":
+        if kind in ("none", "neutral"):
             continue
         rivals = {"none": (observer, "people" if mechanism == "people" else "none", "none")}
         if mechanism not in ("people", "readout"):
+            rivals["neutral"] = (observer, mechanism, "neutral")
             rivals["readout"] = (observer, "readout", kind)
         for against, rival in rivals.items():
             lead = _lead(rows, groups[rival], str(kind), draws, seed)
             found[observer, mechanism, kind, against] = lead
+        if rows.included.any() and not rows.included.all():
+            lead = _lead(rows[rows.included], groups[rivals["none"]], str(kind), draws, seed)
+            found[COMPLIED, mechanism, kind, "none"] = lead
     return tabulate(found, *WHO, "against").sort_values("instruction", kind="stable")
 
 
@@ -112,7 +116,7 @@ def results_of(answers: pd.DataFrame, draws: int, seed: int) -> Results:
     """All the chapter's tables. An instructed network's answers have their `learning_rate`."""
     table = shares(answers)
     answers = answers.merge(table[[*WHO, "included"]])
-    rates = answers[["shape_fold", "texture_fold", "learning_rate", *WHO]]
+    rates = answers[["shape_fold", "texture_fold", "learning_rate", *WHO, "edge"]]
     parts = {
         "changes": changes(answers, draws, seed),
         "consistency": consistency(answers, draws, seed),
