@@ -8,7 +8,7 @@ parts:
       - file: notebooks/controls
       - file: notebooks/competition
       - file: notebooks/capacity
-      - file: notebooks/people
+      - file: notebooks/gaze
   - caption: "More of part one: the thesis"
     chapters:
       - file: book/background
@@ -29,8 +29,9 @@ parts:
       - file: notebooks/hierarchy
       - file: notebooks/factors
       - file: notebooks/generalisation
-  - caption: "More of part three: competing objects"
+  - caption: "More of part three: competing objects and people"
     chapters:
+      - file: notebooks/people
       - file: notebooks/depth
   - caption: "Part four: attention drawn by the image"
     chapters:

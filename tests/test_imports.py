@@ -145,13 +145,13 @@ def test_that_check_sees_each_way_in(tmp_path):
 def test_the_reference_stays_one_page(documented):
     """An entry is a class, a function, a constant, or a module with the members that it lists."""
     text = (ROOT / "book/api.md").read_text("utf-8")
-    assert len(re.findall(r"^\.\. (?:auto|py:)", text, re.MULTILINE)) <= 66
+    assert len(re.findall(r"^\.\. (?:auto|py:)", text, re.MULTILINE)) <= 67
     promised = json.loads((ROOT / "tests/released/v1_2/promised.json").read_bytes())["names"]
     added = documented("api.md") - {f"vizattn_core.{name}" for name in promised}
     added.remove("vizattn_core.Study.settings")  # only an instance has it
     assert all(resolve_name(name) is not None for name in added)
     importable = {name for name in added if name.rpartition(".")[0] in MODULES}
-    assert len(importable - MODULES.keys()) <= 54
+    assert len(importable - MODULES.keys()) <= 56
 
 
 def test_the_core_knows_nothing_of_the_books_chapters():

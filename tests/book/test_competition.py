@@ -36,6 +36,36 @@ def test_the_capacity_sliders_show_each_cell_and_no_noise_gives_no_benefit(visit
         assert sum(shares["y"]) == pytest.approx(1)
 
 
+def test_the_boundarys_sliders_show_the_tables_codes(visit, results, traces):
+    table = results("capacity_boundary")
+    assert list(table) == ["set", "width", "tasks", "accuracy"]
+    means = table.pivot_table("accuracy", "width", "tasks")
+    widget = visit("notebooks/capacity").locator("[data-widget=boundary]")
+    widget.get_by_label("Tasks for one code").press("Home")
+    widget.get_by_label("Width", exact=True).press("Home")
+    cued, shared, _ = traces(widget)
+    assert cued["y"] + shared["y"] == pytest.approx([*means[1], *means[2]], abs=1e-6)
+    assert (
+        f"{100 * (means[1] - means[2])[2]:+.1f} points" in widget.get_by_role("status").inner_text()
+    )
+
+
+def test_a_stronger_cue_changes_the_map_and_shortens_the_search(visit):
+    widget = visit("notebooks/gaze").locator("[data-widget=gaze]")
+
+    def fixations_and_map(key):
+        widget.get_by_label("Cue", exact=True).press(key)
+        widget.get_by_label("Another path").press("Home")
+        count = 0
+        for _ in range(8):
+            count += widget.locator("circle").count()
+            widget.get_by_label("Another path").press("ArrowRight")
+        return count, widget.locator("g").inner_html()
+
+    (many, without), (few, with_cue) = map(fixations_and_map, ["Home", "End"])
+    assert few < many / 2 and without != with_cue
+
+
 def test_a_cue_moves_the_weights_and_the_answer(visit):
     widget = visit("notebooks/competition").locator("[data-widget=cue]")
     weights, best = widget.locator(".va-place"), widget.locator("tbody tr").first
@@ -45,7 +75,7 @@ def test_a_cue_moves_the_weights_and_the_answer(visit):
     assert "Egyptian cat" in best.inner_text()
 
 
-@pytest.mark.parametrize("name", ["depth", "people"])
+@pytest.mark.parametrize("name", ["depth", "people", "gaze"])
 def test_a_recorded_chapter_says_so(name, visit):
     source = visit(f"notebooks/{name}").locator(".va-source").inner_text()
     assert "Recorded earlier" in source and f"--only {name}" in source

@@ -53,11 +53,15 @@ def test_first_screen_has_question_answer_and_figure(visit, results, traces):
     figures = page.locator(".va-figures").first
     box = figures.bounding_box()
     assert box["y"] + box["height"] <= 800
-    answer = page.locator(".va-answer").inner_text()
-    assert answer.count(". ") <= 3 and len(re.findall(r"\d+|hundred", answer)) <= 3
-    means = results("capacity").query("items == 4").pivot_table("accuracy", "noise", "cue")
-    assert f"about {100 * (means.valid[2] - means.neutral[2]):.0f} more answers" in answer
-    assert traces(figures)[-1]["y"] == pytest.approx(list(means.valid))
+    which, where, what = page.locator(".va-answer li").all_inner_texts()
+    assert f"gains {100 * results('controls').delta_in.mean():.1f} points" in which
+    crowded = results("competition").query("items == 4").groupby("mechanism").accuracy.mean()
+    assert f"from {crowded['none']:.0%} to {crowded['location']:.0%}" in where
+    shared = results("capacity_boundary").query("width == 8").groupby("tasks").accuracy.mean()
+    late = results("capacity_late").query("width == 8").accuracy.mean()
+    assert f"worth {100 * (shared[1] - max(shared[20], late)):.1f} points" in what
+    assert figures.locator(".va-plot").count() == 3
+    assert traces(figures)[-1]["y"][0] == pytest.approx(results("controls").base_in.mean())
 
 
 def test_figures_follow_the_theme(visit):

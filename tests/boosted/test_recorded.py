@@ -40,6 +40,7 @@ def test_the_recorded_sweep_is_the_default_one(shown):
     runs = results.table["epsilon"].fillna(0).value_counts()
     assert set(runs.index) == {0, *SweepSettings().epsilons} and runs[0] == runs[math.e] == 3
     assert Recipe().model_dump().items() <= results.settings.model_dump().items()
+    assert (results.parts["training"].epochs < results.settings.epochs).all()
 
 
 def test_the_recorded_intervals_follow_from_the_recorded_scores(shown):

@@ -29,7 +29,7 @@ def tiny(flickr, salicon):
     return {
         **{"caption_data": flickr, "saliency_data": salicon, "device": "cpu", "image_size": 64},
         **{"backbone": "test_resnet", "weights": "random", "width": 8, "hidden": 8, "epochs": 2},
-        **{"epsilons": "[e]", "seeds": 1, "max_words": 6},
+        **{"epsilons": "[e]", "seeds": 1, "max_words": 6, "saliency_scales": [1, 10]},
     }
 
 
@@ -64,6 +64,9 @@ def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch, run_c
     assert "sadly" not in results.table.to_csv() and "sadly" in str(results.originals)
     assert len(found["figures"].word_by_word(results).data["images"]) == 6
     assert len(found["panels"]) == 4
+    scales = results.parts["scales"].set_index("scale").dev_loss
+    assert scales.nunique() == 2 and results.facts["scale"] == scales.idxmin()
+    assert results.parts["training"].dropna().dev_loss.item() == scales.min()
 
     monkeypatch.setattr(CaptionTask, "train", None)
     monkeypatch.setattr(CaptionTask, "scorer", None)
@@ -193,12 +196,28 @@ def test_killed_and_racing_runs_end_with_the_same_model(sweep, tiny, own_cache, 
         time.sleep(0.002)
     victim.kill()
     victim.join()
-    assert 0 < len(checkpoint(shared)["losses"]) < 30
+    stopped_at = len(checkpoint(shared)["losses"])
     for racer in [start(), start()]:
         racer.join()
         assert racer.exitcode == 0
     sweep(epochs=30).train(equation_two, 1.0, 0)
     np.testing.assert_equal(checkpoint(shared), checkpoint(own_cache))
+    assert 0 < stopped_at < len(checkpoint(shared)["losses"])
+
+
+@pytest.mark.parametrize(
+    ("losses", "share"),
+    [
+        ([], 1),
+        ([3, 2.8], 1),
+        ([3, 2.8, 2.85], 1 / 3),  # the first setback is no reason to stop
+        ([3, 2.8, 2.75, 2.6], 1 / 3),
+        ([3, 2.8, 2.75, 2.7], 1 / 9),
+        ([3, 2.8, 2.75, 2.7495], None),
+    ],
+)
+def test_the_rate_falls_as_the_loss_slows_and_training_ends_when_that_stops(losses, share):
+    assert training.next_share(np.array(losses, float)) == pytest.approx(share)
 
 
 def test_finished_epochs_are_not_trained_again(sweep, monkeypatch):

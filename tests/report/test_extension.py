@@ -44,7 +44,10 @@ def test_our_opening_page_follows_the_records(finish):
     assert "was not run" in pages.passages(finish("size").chapters)["title_answer"]
     answer = {"claim": "It is <all> luck.", "evidence": "See."}
     passages = pages.passages(finish("capacity", title_answer=answer).chapters)
-    assert "**It is &#60;all&#62; luck.** See." in passages["title_answer"]
+    assert (
+        "3. [**It is &#60;all&#62; luck.**](../notebooks/capacity.ipynb) See."
+        in passages["title_answer"]
+    )
 
 
 def test_findings_follow_the_contents(finish):

@@ -17,6 +17,7 @@ from vizattn_core import (
     load_settings,
     measures,
     methods,
+    priority_maps,
     sweep,
 )
 from vizattn_core.experiments.cueing import cued
@@ -151,9 +152,17 @@ def test_a_cue_image_goes_through_the_model_at_its_displays_scale(photos, plain)
 def test_a_cue_to_features_finds_the_place_of_its_target(photos):
     trials = search_trials(photos, [4], size=192).query("present and split == 'test'")
     observer = Observer(load_settings("photos", image_size=192, layer="layer3"), FeatureCue(gain=1))
-    before, after = (observer.activations(trials, attended=on).sum(3) for on in (False, True))
-    weights = (after / before).reshape(-1, 2, 6, 2, 6).sum((2, 4)).reshape(-1, 4)
+    weights = priority_maps(observer, trials).reshape(-1, 2, 6, 2, 6).sum((2, 4)).reshape(-1, 4)
     assert (weights.argmax(1) == trials.table.place).mean() > 0.9
+
+
+def test_a_priority_map_is_the_weights_that_attention_gave(bars, small_observer):
+    observer = small_observer.with_settings(attention=PlaceCue(gain=np.log(5)))
+    found = priority_maps(observer, bars[:2].assign(cue_place=[1, "none"]))
+    assert found.reshape(2, 4) == pytest.approx(np.array([[1, 5, 1, 1], [2, 2, 2, 2]]) / 8)
+    wide = search_trials("colour", [2], size=(128, 64)).assign(cue="valid", cue_place=0)
+    with pytest.raises(VizattnError, match="differ in shape"):
+        priority_maps(observer, Trials.concat([bars[:1], wide[:1]]))
 
 
 def test_a_sweep_is_its_observers_in_one_table_and_one_paragraph(bars, small_observer, monkeypatch):

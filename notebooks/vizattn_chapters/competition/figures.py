@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from vizattn_chapters.shared import answers
 from vizattn_core.measures import Estimate, Scores
 from vizattn_core.report import prose, style, verdicts
 
@@ -14,7 +15,11 @@ NAMES = {
     "late_selection": "late selection by the sum",
     "late_max": "late selection (rival)",
 }
-RIVALS = {"last_layer": "a retrained read-out", "late_max": "late selection"}
+RIVALS = {
+    "last_layer": "a retrained read-out",
+    "late_max": "late selection",
+    "late_selection": "late selection",
+}
 # A mechanism keeps its colour and shape in both chapters, and a cue its dash.
 LOOKS = {
     "none": (style.COLORS["baseline"], "square"),
@@ -81,7 +86,7 @@ def lines(
     return figure.update_yaxes(rangemode="tozero" if points else "normal")
 
 
-def finding(scores: Scores, rows: pd.DataFrame) -> str:
+def conclusion(scores: Scores, rows: pd.DataFrame) -> dict[str, object]:
     """The chapter's answer, from the `rows` of one number of items."""
     best = rows[["channel_valid", "tuning_valid", "guided_valid"]].mean().idxmax()
     rival = str(rows[list(RIVALS)].mean().idxmax())
@@ -95,12 +100,30 @@ def finding(scores: Scores, rows: pd.DataFrame) -> str:
         f"makes no clear difference (at most {most})",
     )
     objects = prose.count(rows["items"].iloc[0], "object")
-    claim = f"Among {objects}, turning up the features of what the network looks for {helps}."
     but = f"But {RIVALS[rival]}, which needs no attention,"
     evidence = verdicts.by_sign(
         lead,
-        "The best way to attend also beats the rivals that need no attention.",
-        f"{but} does better than any attention that is told only what to look for.",
-        f"{but} does about as well as any attention that is told only what to look for.",
+        "The best cue to what to look for also beats the rivals that need no attention.",
+        f"{but} does at least as well as any cue to what to look for.",
+        f"{but} does about as well as any cue to what to look for.",
     )
-    return f"{claim} {evidence}"
+    where = verdicts.by_sign(
+        scores.mean(f"location - {rival}", rows),
+        "Attention tells a network where to look.",
+        "In this run, a cue to the place did worse than no attention.",
+        "This run cannot tell whether a cue to the place beats no attention.",
+    )
+    means = rows[["none", rival, "location"]].mean()
+    none, best_rival, located = map(prose.percent, means)
+    placed = (
+        f"Among {objects}, a cue to the place takes accuracy from {none} to {located}. The best"
+        f" rival with no attention reaches {best_rival}."
+    )
+    bars = dict(
+        zip(["frozen<br>network", "best<br>rival", "told the<br>place"], means, strict=True)
+    )
+    return {
+        "finding": f"{where} {placed} Turning up the features of what the network looks for"
+        f" {helps}. {evidence}",
+        **answers.title_answer(where, placed, answers.three_bars("Where to look", bars)),
+    }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_chapters.shared import figures
+from vizattn_chapters.shared import answers, figures
 from vizattn_core.measures import Estimate
 from vizattn_core.report import prose, verdicts
 
@@ -65,7 +65,7 @@ def prior_explains(leads: Leads) -> str:
     return f"knowing which categories can occur explains {share} of attention's gain"
 
 
-def conclusion(table: pd.DataFrame, leads: Leads) -> dict[str, str]:
+def conclusion(table: pd.DataFrame, leads: Leads) -> dict[str, object]:
     """The chapter's answer, and what the opening page says of it."""
     gain, prior = leads["attn_in", "base_in"].value, leads["masked_in", "base_in"].value
     explains = f"On a single clear photo, {prior_explains(leads)}."
@@ -77,12 +77,25 @@ def conclusion(table: pd.DataFrame, leads: Leads) -> dict[str, str]:
         verdicts.by_sign(leads["attn_masked_in", rival], "beats", "trails", "cannot be told from")
         for rival in ("equal_masked_in", "everything_masked_in")
     )
+    claim = "In this run, knowing which answers are possible does not explain a gain."
+    if leads["attn_in", "base_in"].low > 0 and prior > gain / 2:
+        claim = "Attention tells a network which answers are possible."
+    evidence = (
+        f"On single photos it gains {prose.points(gain)}, and just ruling out the other answers"
+        f" gains {prose.points(prior)}."
+    )
+    shown = {
+        "frozen<br>network": "base_in",
+        "others<br>ruled out": "masked_in",
+        "attention": "attn_in",
+    }
+    bars = {name: table[column].mean() for name, column in shown.items()}
     return {
+        **answers.title_answer(claim, evidence, answers.three_bars("Which answers", bars)),
         "finding": f"{explains} Attention gains {prose.points(gain)} on average. Just ruling out"
         f" the other categories gains {prose.points(prior)}, with no training. If both may answer"
         f" only within the set, attention {left} Given equally many photos, attention tuned to the"
         f" set {equal} attention tuned to everything.",
-        "on_one_photo": explains,
         "prior": "Just ruling out the categories that cannot occur mends"
         f" {prose.percent(prior / table.difficulty.mean())} of the frozen network's errors. Once"
         f" they are ruled out, attention that was trained for the task {everything} attention that"

@@ -85,7 +85,7 @@ def prior(gains: pd.DataFrame) -> str:
     ratio = table.restriction / table.attention
     return (
         f"In the {prose.count(len(ratio), 'run')} where attention gains, the restriction alone"
-        f" gains {prose.percent(ratio.min())} to {prose.percent(ratio.max())} as much. With both"
-        " restricted, attention's lead is"
+        f" gains {prose.percent(ratio.min())} to {prose.percent(ratio.max())} as much. In a"
+        " separate comparison, with the other answers ruled out on both sides, attention gains"
         f" {prose.interval(table.left.min(), table.left.max(), 1)} points."
     )

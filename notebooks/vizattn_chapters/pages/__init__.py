@@ -8,6 +8,11 @@ from vizattn_core.report.web import figure_row
 from vizattn_core.report.widget import Widget
 
 Records = dict[str, dict[str, Any]]  # the NAME.json of each chapter that was run
+ANSWERS = {
+    "controls": "which answers are possible",
+    "competition": "where to look",
+    "capacity": "what to send",
+}
 
 
 def passages(records: Records) -> dict[str, str]:
@@ -16,7 +21,8 @@ def passages(records: Records) -> dict[str, str]:
     return {
         "title_answer": title_answer(records),
         "title_figure": raw(title_figure(records)),
-        "prior": prior(records),
+        "prior": quoted(records, "prior", "controls", "vgg16"),
+        "on_people": quoted(records, "on_people", "gaze", "people"),
         "worked_example": raw(example.static_html()),
     }
 
@@ -26,21 +32,25 @@ def raw(html: str) -> str:
 
 
 def title_answer(records: Records) -> str:
-    """The first screen's answer: what `capacity` found, and then what `controls` did."""
-    answer = "**The chapter on capacity, which gives the answer, was not run.**"
-    if found := records.get("capacity", {}).get("title_answer"):
-        answer = f"**{prose.plain(found['claim'])}** {prose.plain(found['evidence'])}"
-    return f"{answer} {prose.plain(records.get('controls', {}).get('on_one_photo', ''))}"
+    """The first screen's three answers, each from its own chapter."""
+    told: list[str] = []
+    for name, topic in ANSWERS.items():
+        answer = f"**The chapter on {topic} was not run.**"
+        if found := records.get(name, {}).get("title_answer"):
+            answer = f"[**{prose.plain(found['claim'])}**](../notebooks/{name}.ipynb)"
+            answer += f" {prose.plain(found['evidence'])}"
+        told.append(f"{len(told) + 1}. {answer}")
+    return "\n".join(told)
 
 
 def title_figure(records: Records) -> str:
-    """The figure of `capacity`, or without it those of the thesis's three effects."""
+    """A figure for each answer, or without them those of the thesis's three effects."""
     figures = {name: one["key_figure"] for name, one in records.items() if one.get("key_figure")}
-    if "capacity" in figures:
-        row = f'<div style="max-width: 34rem">{figure_row([figures["capacity"]])}</div>'
+    if answers := [figures[name] for name in ANSWERS if name in figures]:
+        row = figure_row(answers)
         caption = (
-            "The network must name one object among several. The blue gap is what it gains from"
-            " being told what to look for."
+            "Right answers in three experiments. Blue is attention, and the other two bars need"
+            " none. The tasks differ, so compare bars only within a panel."
         )
     elif effects := [
         figures[name] for name in ("difficulty", "size", "similarity") if name in figures
@@ -57,11 +67,11 @@ def title_figure(records: Records) -> str:
     return f'{row}<p class="va-caption">{prose.badge("computed")} {caption}</p>'
 
 
-def prior(records: Records) -> str:
-    """How much of the gain on one photo is the category prior, here and on VGG16."""
+def quoted(records: Records, key: str, *names: str) -> str:
+    """What each of these chapters recorded under `key`, with the mark of where it comes from."""
     paragraphs = []
-    for name in ("controls", "vgg16"):
-        if text := records.get(name, {}).get("prior"):
+    for name in names:
+        if text := records.get(name, {}).get(key):
             mark = prose.badge("recorded" if records[name].get("recorded") else "computed")
             paragraphs.append(f"{mark} {prose.plain(text)}")
     return "\n\n".join(paragraphs)

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from vizattn_core.chapter import Chapter, read_record, write_record
+from vizattn_core.report import prose
 
 
 def folder_of(chapter: str) -> Path:
@@ -63,6 +64,16 @@ class Results:
             chapter.save(table, part)
         origin = {} if self.recorded else {"command": chapter.command, "machine": chapter.machine}
         chapter.record(facts=origin | self.facts, parts=list(self.parts), recorded=self.recorded)
+
+    def show_source(self, chapter: Chapter) -> None:
+        """Display whether this run computed them, with the command that did."""
+        if self.recorded:
+            text = f"The results below were computed from the authors' data on {self.recorded}, by"
+            text += f" this command. The machine was: {self.facts['machine']}."
+            prose.source("recorded", text, self.facts["command"])
+        else:
+            text = "The results below were computed from the authors' data."
+            prose.source("computed", text, chapter.command)
 
 
 def keep(name: str, folder: Path, minutes: str = "") -> None:

@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_chapters.controls.figures import Leads, labelled, prior_explains
+from vizattn_chapters.controls.figures import Leads, labelled
 from vizattn_chapters.shared import comparisons, effects, figures
 from vizattn_chapters.shared.published import TABLE_3
 from vizattn_chapters.shared.recorded import Results
+from vizattn_core import measures
 from vizattn_core.measures import Estimate, Fit
-from vizattn_core.report import plots, prose, style
+from vizattn_core.report import plots, prose, style, verdicts
 
 PUBLISHED, VGG16, RESNET = "VGG16, as published", "VGG16, here", "ResNet-18, here"
 Tables = Mapping[str, pd.DataFrame]
@@ -38,14 +39,25 @@ def leads(results: Results, model: str = "VGG16") -> Leads:
     return {(r["ahead"], r["behind"]): Estimate(r["estimate"], r["low"], r["high"]) for r in rows}
 
 
+def prior_by_family(results: Results) -> pd.DataFrame:
+    """The restriction's gain as a share of attention's, for each family and model."""
+    shares = {}
+    for model, table in {"VGG16": results.table, "ResNet-18": results.parts["resnet18"]}.items():
+        means = table.groupby("family", sort=False)[["masked_in", "base_in", "delta_in"]].mean()
+        shares[model] = (means.masked_in - means.base_in) / means.delta_in
+    return pd.DataFrame(shares)
+
+
 def prior(results: Results) -> str:
-    """Whether the category prior still explains the gain. It is plain text."""
-    found = leads(results)
+    """How much of the gain the category prior gives. It is plain text."""
+    shares = prior_by_family(results)["VGG16"]
+    rival = verdicts.by_sign(
+        leads(results)["attn_in", "last_layer_in"], "beats", "trails", "cannot be told from"
+    )
     return (
-        "VGG16 has several layers after attention (a non-linear head), and there"
-        f" {prior_explains(found)}. Ruling out the other categories gains"
-        f" {prose.points(found['masked_in', 'base_in'].value)}, and attention gains"
-        f" {prose.points(found['attn_in', 'base_in'].value)}."
+        "On VGG16, the thesis's own network, ruling out the other categories gives"
+        f" {prose.percent(shares.min())} to {prose.percent(shares.max())} of attention's gain,"
+        f" depending on the family of sets. Attention {rival} a retrained last layer."
     )
 
 
@@ -95,19 +107,23 @@ def table_3(fits: Fits) -> pd.DataFrame:
 
 
 def errors_mended(tables: Tables) -> pd.DataFrame:
-    """What share of the frozen model's errors attention removes, by the number of categories."""
-    rows = []
+    """The share of the frozen model's errors that attention removes, at the sizes that all have."""
+    shares = {}
     for source, table in tables.items():
         sized = table[table.family == "size"]
-        row = {"Source": source, "Frozen model's accuracy": sized.base_in.mean()}
-        removed = sized.delta_in / sized.difficulty
-        for least, most in [(8, 16), (32, 64)]:
-            share = removed[sized["size"].between(least, most)].mean()
-            row[f"Errors removed, {least} to {most} categories"] = share
-        similarity = table.similarity[table.family == "similarity"]
-        row["Range of similarity"] = prose.interval(similarity.min(), similarity.max())
-        rows.append(row)
-    return pd.DataFrame(rows)
+        shares[source] = (sized.delta_in / sized.difficulty).groupby(sized["size"]).mean()
+    return pd.DataFrame(shares).dropna().rename_axis("Categories")
+
+
+def size_explains(mended: pd.DataFrame) -> str:
+    """Whether sets of one size lose the same share of their errors here as in the thesis."""
+    ends = (
+        "a larger share of the errors here, so smaller sets are not the whole difference",
+        "a smaller share of the errors here, so smaller sets are not the whole difference",
+        "no clearly different share of the errors here, so smaller sets could be the difference",
+    )
+    words = [f"At equal sizes, attention on VGG16 removes {end}" for end in ends]
+    return verdicts.sentence(measures.mean(mended[VGG16] - mended[PUBLISHED]), words)
 
 
 def comparison_figures(results: Results, pairs: list[tuple[str, str]]) -> list[go.Figure]:
