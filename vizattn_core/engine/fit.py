@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vizattn_core.engine import adam
 from vizattn_core.engine.devices import true_float32
 from vizattn_core.engine.model import AttentionNetwork
 from vizattn_core.engine.randomness import seeded
@@ -39,7 +41,7 @@ def fit(job: Job, on_epoch: OnEpoch | None = None) -> Learned:
     """Train until the validation loss stalls, and give the weights of the best epoch."""
     network, recipe, activations = job.network, job.recipe, job.train.activations
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.Adam(trained, recipe.learning_rate, fused=True)
+    moments_of = cache(adam.Moments)  # at its first step, when a lazy parameter has a shape
     progress = Progress(job.name, recipe.max_epochs, recipe.patience)
     rng, best = np.random.default_rng(job.seed), network.learned()
     validation = activations.rows(np.arange(len(job.validation))).split(recipe.batch_size)
@@ -55,9 +57,12 @@ def fit(job: Job, on_epoch: OnEpoch | None = None) -> Learned:
                     logits, trial = _forward(job, job.train, rows)
                     loss = _summed_loss(scale.following(logits, trial), logits, trial)
                     loss = loss + len(rows) * network.penalty()
-                    optimizer.zero_grad()
+                    for parameter in trained:
+                        parameter.grad = None
                     (loss / len(rows)).backward()
-                optimizer.step()
+                gradients = {one: one.grad for one in trained if one.grad is not None}
+                moments = list(map(moments_of, gradients))
+                adam.step([*gradients], [*gradients.values()], moments, recipe.learning_rate)
                 network.constrain()
                 losses.append(loss.detach())
             network.eval()

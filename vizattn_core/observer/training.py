@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import nn
 
@@ -26,6 +27,7 @@ from vizattn_core.observer.prepared import PreparedTrials
 from vizattn_core.stamps import versions
 from vizattn_core.storage import content_key
 from vizattn_core.trials import Trials
+from vizattn_core.trials.origins import identities
 
 
 class Training:
@@ -149,7 +151,7 @@ class Training:
         job.network.load(learned).eval()
         self._calibrate(job.network)
         words = prepared.cue_words.after_seeing(prepared.trials)
-        layers = prepared.model.outline.layers
+        layers, earlier = prepared.model.outline.layers, [self.start] if self.start else []
         about = record.of_model(prepared.model) | {
             "frame": prepared.frame,
             "attention": prepared.mechanism.name,
@@ -163,8 +165,8 @@ class Training:
             "from_study": bool(self.start and self.start.about["from_study"]),
             "fits": [*(self.start.about["fits"] if self.start else ()), self._fit(learned)],
         }
-        sources = np.fromiter(set().union(*prepared.trials.sources()), np.uint64)
-        sources = np.union1d(sources, self.start.sources if self.start else sources)
+        sources = np.fromiter(identities(prepared.trials.origins).values(), np.uint64)
+        sources = np.sort(pd.unique(np.hstack([sources, *(one.sources for one in earlier)])))
         return replace(learned, readout=readout, about=record.as_stored(about), sources=sources)
 
     def _fit(self, learned: Learned) -> dict:

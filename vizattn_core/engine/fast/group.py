@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
+from vizattn_core.engine import adam
 from vizattn_core.engine.devices import in_passes
 from vizattn_core.engine.fast.gradients import AnyHead
 from vizattn_core.engine.fit import Job
@@ -20,8 +20,7 @@ class Learner:
         self.index, self.job, self.activations = index, job, job.train.activations
         self.z = next(job.network.parameters()).detach().clone()
         self.best = self.z.clone()
-        self.mean, self.square = torch.zeros_like(self.z), torch.zeros_like(self.z)
-        self.steps, self.loss = self.z.new_zeros(()), self.z.new_zeros(())
+        self.moments, self.loss = adam.Moments(self.z), self.z.new_zeros(())
         self.progress = Progress(job.name, job.recipe.max_epochs, job.recipe.patience)
         self.rng = np.random.default_rng(job.seed)
         self.validation = self._tensors(job.validation, np.arange(len(job.validation)))
@@ -110,28 +109,15 @@ class Group:
         losses, gradients = zip(*in_passes(gradient, len(learners), self.pass_size), strict=True)
         if len(losses) > 1:  # memory ran out, and would again
             self.pass_size = min(self.pass_size, len(losses[0]))
-        self._adam([one for some in gradients for one in some.contiguous()])
+        adam.step(
+            [learner.z for learner in learners],
+            [one for some in gradients for one in some.contiguous()],
+            [learner.moments for learner in learners],
+            self.recipe.learning_rate,
+        )
         self.z.clamp_(min=0)
         self.loss.addcmul_(torch.cat(losses), sizes)
         self.left.sub_(batch)
         for learner in learners:
             learner.left -= batch
         return [learner for learner in learners if learner.left <= 0]
-
-    def _adam(self, gradients: list[Tensor]) -> None:
-        adam(
-            [learner.z for learner in self.learners],
-            gradients,
-            [learner.mean for learner in self.learners],
-            [learner.square for learner in self.learners],
-            [],
-            [learner.steps for learner in self.learners],
-            fused=True,
-            lr=self.recipe.learning_rate,
-            beta1=0.9,
-            beta2=0.999,
-            eps=1e-8,
-            weight_decay=0,
-            amsgrad=False,
-            maximize=False,
-        )
