@@ -84,6 +84,13 @@ def test_two_groups_of_participants_get_the_unpaired_test(six):
     assert bounds(found, "difference")[1:] == pytest.approx(test.confidence_interval())
 
 
+def test_an_exact_tie_is_no_difference():
+    rows = [(name, n, n < 32) for name in "ab" for n in range(40)]
+    table = pd.DataFrame(rows, columns=["cue", "file", "correct"])
+    found = measures.compare(table, "accuracy", "cue").iloc[0]
+    assert found.low <= found.difference == 0 <= found.high
+
+
 def test_one_name_in_two_groups_does_not_make_them_a_pair():
     table = pd.DataFrame({"participant": list("abcddefg"), "group": list("AAAABBBB"), "rt": 1.0})
     with pytest.raises(VizattnError, match="Only 1 of 7"):

@@ -23,6 +23,7 @@ from vizattn_core.measures.sensitivity import DETECTION, Detection
 from vizattn_core.tables import as_text, refuse_rows
 
 DISPLAY_UNITS = ("photo", "file", "trial")
+ROUNDING = 1e-12
 
 
 def summary(
@@ -162,6 +163,8 @@ def _line(x: np.ndarray, y: np.ndarray) -> Measured:
         return Measured(np.nan, weights)
     centred = np.nan_to_num(y - np.nanmean(y))
     value = weights @ centred
+    if abs(value) < ROUNDING * (abs(weights) @ abs(centred)):  # or an exact tie would seem clear
+        value = 0.0
     residuals = centred - value * weights / np.sum(weights**2)
     return Measured(value, weights * residuals)
 
