@@ -24,6 +24,16 @@ sphinx:
   recursive_update: true
   config:
     vizattn_passages: vizattn_chapters.pages:passages # the computed parts of our own pages
+    vizattn_terms: # how to find the glossary's terms that are not simply their own names
+      points of accuracy:
+        pattern: '(?:(?<=\d\s)|(?<=\bin\s))points|points\sof\saccuracy'
+      d′:
+        pattern: "d[′']"
+      semantic set:
+        pattern: 'semantic(?:\ssets?)?'
+      gain factor:
+        pattern: gains?
+        pages: [notebooks/boosted, notebooks/own_study, book/api]
     html_show_copyright: false
     html_show_search_summary: false # it fetches pages, which a book opened from disk may not do
     html_context:
@@ -38,7 +48,7 @@ sphinx:
     autodoc_preserve_defaults: true # or a default that is a path would show this machine's
     default_role: literal # as docstrings mark their names
     autodoc_member_order: bysource
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     nb_render_markdown_format: myst
     # Show a widget's HTML form, since its live form needs a kernel and a CDN.
     nb_ipywidgets_js: {}

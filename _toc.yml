@@ -1,16 +1,9 @@
 format: jb-book
 root: book/index
-parts:
-  - caption: The short path
+parts: # ★ marks the short path
+  - caption: The thesis
     chapters:
-      - file: book/method
-      - file: notebooks/summary
-      - file: notebooks/controls
-      - file: notebooks/competition
-      - file: notebooks/capacity
-      - file: notebooks/gaze
-  - caption: "More of part one: the thesis"
-    chapters:
+      - {file: book/method, title: Method ★}
       - file: book/background
       - file: notebooks/scratch
       - file: notebooks/semantic
@@ -18,10 +11,28 @@ parts:
       - file: notebooks/size
       - file: notebooks/similarity
       - file: notebooks/tsne
+      - {file: notebooks/summary, title: Three effects ★}
       - file: notebooks/vgg16
       - file: notebooks/browser
       - file: notebooks/playground
-  - caption: "More of part two: testing the gain"
+  - caption: Three ways in which attention helps
+    chapters:
+      - {file: notebooks/controls, title: Which answers are possible ★}
+      - {file: notebooks/competition, title: Where to look ★}
+      - {file: notebooks/capacity, title: What to send ★}
+  - caption: People
+    chapters:
+      - {file: notebooks/gaze, title: Where people look ★}
+      - file: notebooks/people
+  - caption: Boosted Attention
+    chapters:
+      - file: notebooks/caption_maps
+      - file: notebooks/boosted
+  - caption: Your own study
+    chapters:
+      - file: notebooks/own_study
+      - file: book/paper
+  - caption: Appendices
     chapters:
       - file: notebooks/slopes
       - file: notebooks/intensity
@@ -29,18 +40,7 @@ parts:
       - file: notebooks/hierarchy
       - file: notebooks/factors
       - file: notebooks/generalisation
-  - caption: "More of part three: competing objects and people"
-    chapters:
-      - file: notebooks/people
       - file: notebooks/depth
-  - caption: "Part four: attention drawn by the image"
-    chapters:
-      - file: notebooks/caption_maps
-      - file: notebooks/boosted
-  - caption: Your next study
-    chapters:
-      - file: notebooks/own_study
-      - file: book/paper
   - caption: Manual
     chapters:
       - file: book/commands

@@ -1,4 +1,4 @@
-"""The answer of part one, and how this run's set-up differs from the thesis's."""
+"""The answer of the thesis's experiments, and how this run's set-up differs from the thesis's."""
 
 from collections.abc import Mapping, Sequence
 

@@ -7,6 +7,18 @@ from pathlib import Path
 
 from pybtex.database import Entry, parse_string
 
+LINK = r"\[[^\]]+\]\(\.\./book/references\.md#([\w-]+)\)"
+
+
+def as_roles(markdown: str) -> str:
+    """A notebook cites by links, which read well in Jupyter. The book needs Sphinx's roles."""
+
+    def in_brackets(links: re.Match[str]) -> str:
+        return f"{{cite:p}}`{','.join(re.findall(LINK, links[0]))}`"
+
+    markdown = re.sub(rf"\({LINK}(?:;\s{LINK})*\)", in_brackets, markdown)
+    return re.sub(LINK, r"{cite:t}`\1`", markdown)
+
 
 def spell_out(markdown: str, bibliography: Path) -> str:
     """The text with its citations in words, for Jupyter, which knows no such roles."""

@@ -244,7 +244,9 @@ def loss_curves(
                 for i, shade, hover in zip(rows.index, shades, hovers, strict=True)
             ]
             if rows.epochs.max() > 5 * rows.epochs.median():  # or most curves would be slivers
-                figure.update_xaxes(type="log", dtick="D2")
+                figure.update_xaxes(
+                    type="log", tickvals=np.outer(10 ** np.arange(5), [1, 2, 5]).ravel().tolist()
+                )
             figures.append(figure.add_traces(curves).update_yaxes(rangemode="tozero"))
     return figures
 

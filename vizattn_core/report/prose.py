@@ -14,7 +14,6 @@ wrote, such as the name of a set or a category, through `plain` first.
 
 import base64
 import html
-import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -42,7 +41,8 @@ def number(value: Any, digits: int = 2, signed: bool = False) -> str:
     """A number with a true minus sign, or a dash if it is missing."""
     if pd.isna(value):
         return MISSING
-    return f"{value:{'+' if signed else ''}z,.{digits}f}".replace("-", "−")
+    sign = "+" if signed and round(value, digits) else ""  # a rounded 0 has no side
+    return f"{value:{sign}z,.{digits}f}".replace("-", "−")
 
 
 def significant(value: float) -> str:
@@ -63,12 +63,13 @@ def points(change: float, signed: bool = False) -> str:
 def interval(low: float, high: float, digits: int = 2) -> str:
     """Two bounds as "0.61 to 0.73".
 
-    A bound that would round to zero gets more digits, because a verdict may turn on its sign.
+    A bound that would round to zero is given in words, because a verdict may turn on its sign.
     """
 
     def bound(value: float) -> str:
-        hidden = abs(value) > ROUNDING and not round(value, digits)
-        return number(value, math.ceil(-math.log10(abs(value))) if hidden else digits)
+        if abs(value) > ROUNDING and not round(value, digits):
+            return f"just {'above' if value > 0 else 'below'} 0"
+        return number(value, digits)
 
     return f"{bound(low)} to {bound(high)}"
 

@@ -137,6 +137,15 @@ def finding(results: Results) -> str:
     )
 
 
+def show_captions(results: Results) -> None:
+    """Display the first few captions, with the boost and without it."""
+    words = results.parts["words"].assign(model=results.parts["words"]["epsilon"].map(name))
+    words = words[words["model"].isin([NO_BOOST, "e"])]
+    captions = words.groupby(["image", words["model"].map(_setting)])["word"].agg(" ".join)
+    table = captions.unstack().head(4)
+    prose.table(table, "boosted_captions", "Each row is one test photo of Flickr8k.")
+
+
 def word_by_word(results: Results) -> Widget:
     """Example captions, with the attention behind each word."""
     words = (

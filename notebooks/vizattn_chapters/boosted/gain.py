@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from vizattn_chapters.captioner import common
+from vizattn_chapters.captioner import common, free_photo
 from vizattn_chapters.captioner.common import LABELS
 from vizattn_chapters.shared.recorded import Results
 from vizattn_core.report import prose, style
@@ -56,7 +56,8 @@ def slider(results: Results) -> Widget:
         "names": [name(step) for step in steps],
         "extremes": _extremes(results),
         "scale": results.facts["scale"],
-        "example": as_grid(results.parts["examples"]["saliency"].iloc[0]),
+        "example": free_photo.saliency().ravel(),
+        "photo": style.data_url(free_photo.photo()),
     }
     return common.widget(Path(__file__).with_name("gain.js"), data)
 

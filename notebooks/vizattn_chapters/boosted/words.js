@@ -7,25 +7,24 @@ function render(root, data, ui) {
   }, draw);
   const [before, strip, others] = [ui.h("div", { class: "vb-strip" }), ui.h("div", { class: "vb-strip vb-words" }), ui.h("div")];
 
-  // Over a photo, a map is a spotlight; alone, it is a grid of colours.
+  // A map is a spotlight on the photo.
   function picture(image, values, top, name) {
-    const canvas = ui.h("canvas", { role: "img", "aria-label": name, class: !image.photo && "vb-cells" });
-    const color = image.photo ? (value) => [0, 0, 0, 215 * (1 - value)] : heatColor;
-    paint(canvas, values.map((value) => value / top), Math.sqrt(values.length), color);
-    if (image.photo) canvas.style.backgroundImage = `url(${image.photo})`;
+    const canvas = ui.h("canvas", { role: "img", "aria-label": name });
+    paint(canvas, values.map((value) => value / top), Math.sqrt(values.length), (value) => [0, 0, 0, 215 * (1 - value)]);
+    canvas.style.backgroundImage = `url(${image.photo})`;
     return canvas;
   }
 
   function draw({ captioner, image }) {
-    const photo = image.photo && tile(ui, ui.h("img", { src: image.photo, alt: image.name }), "Photo");
-    before.replaceChildren(...[photo, tile(ui, picture(image, image.saliency, Math.max(...image.saliency), "Saliency"), "Saliency")].filter(Boolean));
+    const photo = tile(ui, ui.h("img", { src: image.photo, alt: image.name }), "Photo");
+    before.replaceChildren(photo, tile(ui, picture(image, image.saliency, Math.max(...image.saliency), "Saliency"), "Saliency"));
     const tiles = image.models[captioner].map(([word, look]) => {
       const peak = Math.max(...look);
       return tile(ui, picture(image, look, peak, `Attention for ${word}`), word, ui.h("small", {}, `${Math.round(100 * peak)}%`));
     });
     strip.replaceChildren(...tiles);
     const rows = data.models.map((name) => [name, image.models[name].map(([word]) => word).join(" ")]);
-    const people = (image.captions ?? []).map((text) => ["A person", text]);
+    const people = image.captions.map((text) => ["A person", text]);
     others.replaceChildren(ui.table("captions", ["Written by", "Caption"], [...rows, ...people]));
   }
 

@@ -1,4 +1,4 @@
-// The category-set browser. report/browser.py makes its data.
+// The category-set browser. widget.py makes its data.
 
 function render(root, data, ui) {
   const { h } = ui;
@@ -12,7 +12,7 @@ function render(root, data, ui) {
   const found = (state) => ofModel(state).filter((set) => ["all", set.family].includes(state.family) && holds(set, state));
   const listed = (state) => (found(state).includes(state.set) ? found(state) : [state.set, ...found(state)]);
   /** After the list narrows, move to its first set if the chosen one has left it. */
-  const stayListed = (state) => ({ set: found(state).includes(state.set) ? state.set : (found(state)[0] ?? state.set) });
+  const stayListed = (state) => ({ set: found(state).includes(state.set) ? state.set : (found(state)[0] ?? ofModel(state).find((set) => set === state.set) ?? ofModel(state)[0]) });
 
   const view = ui.view(root, {
     model: { options: models, also: stayListed },
@@ -40,7 +40,7 @@ function render(root, data, ui) {
       return { ...points(some), ...hover(some), name, marker: ui.marker(name, 9) };
     });
     const rest = { ...points(ofModel(state).filter((set) => !sets.includes(set))), ...quiet, opacity: 0.3, marker: { color: ui.colors.baseline } };
-    const open = [state.set, state.compare].filter(Boolean);
+    const open = [state.set, state.compare].filter((set) => set?.model === state.model);
     const ring = { symbol: "circle-open", size: 19, color: ui.colors.attention, line: { width: 2.5 } };
     const scale = state.axis === "size" ? { type: "log", dtick: Math.log10(2) } : {};
     scatter.draw([rest, ...traces, { ...points(open), ...quiet, marker: ring }], {
@@ -52,6 +52,8 @@ function render(root, data, ui) {
   }
 
   function draw(state) {
+    // An address may name only a model, or only a set.
+    if (state.set.model !== state.model) return view.change(state.set === data.sets[0] ? stayListed(state) : { model: state.set.model });
     const sets = found(state);
     status.textContent = sets.length
       ? `${sets.length} of ${ofModel(state).length} sets. Click a point, or choose one below.`
@@ -109,8 +111,8 @@ function makePanel(role, ui) {
       { title: "Member", show: (name) => (marked(name) ? h("mark", {}, name) : name) },
       { title: "Before", digits: 2 },
       { title: "After", digits: 2 },
-      { title: "Still confused with", show: (name, row) => [name || "–", row[5] && h("span", { class: "va-tag" }, "in set")] },
-      { title: "How often", digits: 2 },
+      { title: "Confused with", show: (name, row) => [name || "–", row[5] && h("span", { class: "va-tag" }, "in set")] },
+      { title: "Share", digits: 2 },
     ];
     members.replaceChildren(ui.table(`${role}-members`, columns, rows));
   }

@@ -204,7 +204,7 @@ def conclusion(lines: pd.DataFrame, late: pd.DataFrame) -> dict[str, object]:
         "This run cannot tell whether attention beats a fixed code on a narrow line.",
     )
     evidence = (
-        f"If one line of {narrow.width:.0f} values must serve {tasks}, knowing the task is worth"
+        f"If a noisy line carries {narrow.width:.0f} values for {tasks}, knowing the task is worth"
         f" {prose.points(narrow.benefit)} over our best fixed code. With {widest.width:.0f} values"
         f" it is worth {prose.points(widest.benefit)}, and with {narrowest.width:.0f} it is worth"
         f" {prose.points(narrowest.benefit)}."

@@ -22,7 +22,7 @@ class CapacitySettings(ResamplingSettings):
 
     items: Items = (1, 4)
     channel_noise: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2)] = (0, 1, 2, 4)
-    capacity_sets: Sets = 10
+    capacity_sets: Sets = 8
     widths: Annotated[tuple[Width, ...], Field(min_length=2)] = (2, 4, 8, 16, 32, 64, 128, 256)
     tasks: Annotated[tuple[PositiveInt, ...], AfterValidator(_dividing)] = (1, 2, 5, 20)
     line_noise: PositiveFloat = 0.5

@@ -31,7 +31,8 @@ function render(root, data, ui) {
     );
     const photo = image.photo && tile(ui, ui.h("img", { src: image.photo, alt: `COCO image ${image.id}` }), "Photo");
     const human = image.human && tile(ui, coloured(image.human, "Human map"), "Where people looked");
-    maps.replaceChildren(...[photo, human, ...scored].filter(Boolean));
+    // With no photo and no human map beside them, the maps would be bare shapes.
+    maps.replaceChildren(...(photo || human ? [photo, human, ...scored] : []).filter(Boolean));
     maps.style.setProperty("--count", maps.childElementCount === 4 ? 4 : 3);
 
     const heaviest = Math.max(...image.nouns.map((row) => row.weight));

@@ -1,4 +1,4 @@
-"""The chapter's parameters. book/settings.md explains each."""
+"""The chapter's parameters. Its last section explains each."""
 
 from pathlib import Path
 from typing import Annotated

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 from vizattn_chapters.captioner.pictures import lit
 from vizattn_chapters.captioner.settings import SweepSettings
@@ -19,15 +20,21 @@ FILE = Path(__file__).with_name("recorded") / "free_photo_saliency.csv"
 COMMAND = "python -m vizattn_chapters.captioner.free_photo DIR/salicon"
 
 
+def photo() -> Image.Image:
+    return free_photo(PHOTO, 256)
+
+
+def saliency() -> np.ndarray:
+    return np.loadtxt(FILE, delimiter=",")
+
+
 def show_boost() -> None:
     """Display a photo, its predicted saliency and the gain that follows."""
-    photo = free_photo(PHOTO, 256)
-    saliency = np.loadtxt(FILE, delimiter=",")
-    gain = np.log(saliency + np.e)
+    gain = np.log(saliency() + np.e)
     shown = {
-        "The photo": photo,
-        "Where people are predicted to look": lit(photo, saliency / saliency.max()),
-        "The gain at ε = e, which shuts nothing out": lit(photo, gain / gain.max()),
+        "The photo": photo(),
+        "Where people are predicted to look": lit(photo(), saliency() / saliency().max()),
+        "The gain at ε = e, which shuts nothing out": lit(photo(), gain / gain.max()),
     }
     style.show_images(shown, f"Brighter means more. {credit(PHOTO)}")
     prose.source("recorded", "The predicted map of this photo.", COMMAND)

@@ -1,4 +1,4 @@
-"""The parameters of the chapter `boosted`. book/settings.md explains each."""
+"""The parameters of the chapter `boosted`. Its last section explains each."""
 
 import math
 import re

@@ -11,9 +11,9 @@ from vizattn_core.measures import Estimate, Scores
 from vizattn_core.report import prose, style, verdicts
 
 NAMES = {
-    "last_layer": "last layer (rival)",
-    "late_selection": "late selection by the sum",
-    "late_max": "late selection (rival)",
+    "last_layer": "last_layer (rival)",
+    "late_selection": "late_selection (rival)",
+    "late_max": "late_max (rival)",
 }
 RIVALS = {
     "last_layer": "a retrained read-out",

@@ -81,7 +81,8 @@ def found_in_the_end(searches: pd.DataFrame) -> str:
     return (
         f"With {most} saccades, people find {found['people']:.0%} of the targets. The model finds"
         f" {found['habits+salience+cue']:.0%}, or {found['habits+salience+cue+peak']:.0%} with the"
-        f" peak. Going straight to the best match finds {found['best match']:.0%}."
+        f" peak and {found['habits+salience+oracle']:.0%} with the oracle. Going straight to the"
+        f" best match finds {found['best match']:.0%}."
     )
 
 

@@ -42,7 +42,7 @@ function render(root, data, ui) {
     const [least, most] = [Math.min(...priority), Math.max(...priority)];
     const heat = cells.map(([x, y], cell) => {
       const share = most > least ? (priority[cell] - least) / (most - least) : 0;
-      return ui.svg("rect", { x, y, width: 1, height: 1, fill: "#FFB000", opacity: (0.85 * share ** 3).toFixed(2) });
+      return ui.svg("rect", { x, y, width: 1, height: 1, fill: "#FFB000", opacity: (0.85 * share ** 2).toFixed(2) });
     });
     const line = (stroke, width) => ui.svg("polyline", { points: points.join(" "), fill: "none", stroke, "stroke-width": width, "stroke-linejoin": "round" });
     picture.replaceChildren(

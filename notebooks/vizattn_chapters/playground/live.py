@@ -21,7 +21,7 @@ REDRAW_SECONDS = 0.15
 
 
 class Playground(widgets.VBox):
-    """`trained` has a row for each press of Train, with the columns of `Study.table`.
+    """`trained` has a row for each training, with the columns of `Study.table`.
 
     Given its `chapter`, it also has a form that the book shows, which needs no kernel.
     """
@@ -33,7 +33,7 @@ class Playground(widgets.VBox):
         self._page = {"text/html": page_form(study, studied, chapter)} if chapter else {}
         categories, settings = study.categories, study.settings
         self._labels = labels(categories)
-        self._drawn = 0.0
+        self._drawn, self._done = 0.0, ""
         look = {"style": {"description_width": "7.5em"}, "layout": {"width": "19em"}}
         names = sorted(self._labels, key=str.casefold)
         # Only a finished name counts, or "bee" would be added on the way to "beer bottle".
@@ -41,6 +41,7 @@ class Playground(widgets.VBox):
             description="Add category", options=names, continuous_update=False, **look
         )
         self.select_all = widgets.Button(description="Select all")
+        self.clear = widgets.Button(description="Clear")
         self.branch = widgets.Dropdown(
             description="Or a branch", options={"": [], **branches(categories)}, **look
         )
@@ -63,7 +64,8 @@ class Playground(widgets.VBox):
         self.branch.observe(self._take_branch, "value")
         self.button.on_click(self.train)
         self.select_all.on_click(lambda _: self._add(names))
-        pickers = [self.name, self.branch, self.select_all]
+        self.clear.on_click(lambda _: self.members.set_trait("value", []))
+        pickers = [self.name, self.branch, self.select_all, self.clear]
         if not categories.in_wordnet:
             pickers.remove(self.branch)
         rows = [pickers, [self.members], self.hyperparameters.values(), [self.button, self.status]]
@@ -75,10 +77,17 @@ class Playground(widgets.VBox):
 
     def train(self, _: object = None) -> None:
         """Train on the chosen categories, or say what is wrong with the choice."""
+        if self.name.value.strip():  # it names no category, and the status says so
+            return
+        controls = self.members, *self.hyperparameters.values()
+        choice = repr([control.value for control in controls])
+        if choice == self._done:  # a second press waits until the first has finished
+            return
         self.button.disabled = True
         self.status.value = "Training…"
         try:
             self.status.value = prose.plain(self._train())
+            self._done = choice
         except VizattnError as error:
             self.status.value = prose.plain(error)
         except KeyboardInterrupt:

@@ -9,7 +9,7 @@ function render(root, data, ui) {
   const untrained = { trained: null };
   const view = ui.view(root, {
     category: { options: everyone, name: (i) => data.names[i], many: true },
-    branch: { options: data.branches, name: ([name]) => name, optional: true, also: () => untrained },
+    branch: { options: data.branches, name: ([name]) => name, optional: true, also: () => ({ ...untrained, category: membersOf(view.read()) }) },
     find: {},
     rate: { options: data.rates, start: data.recipe.learning_rate, also: () => untrained, noun: "learning rate" },
     trained: { options: ["yes"], optional: true, noun: "state" },
@@ -29,7 +29,7 @@ function render(root, data, ui) {
   }
 
   const search = view.search("find", "Add a category", data.names[0]);
-  search.input.addEventListener("keydown", ({ key }) => key === "Enter" && matches(view.read()).slice(0, 1).forEach((i) => add(i)));
+  search.input.addEventListener("keydown", ({ key }) => key === "Enter" && addTyped());
   const button = ui.button("Train", train, { class: "va-primary" });
   const stopper = ui.button("Stop", stop, { disabled: true });
   const [offers, chosen] = [h("div", { class: "va-chips" }), h("div", { class: "va-chips va-chosen", tabindex: -1, role: "group", "aria-label": "Your set" })];
@@ -39,8 +39,18 @@ function render(root, data, ui) {
   let file, job;
   const loadFile = () => (file ??= ui.load(data.file).catch((error) => ((file = null), Promise.reject(error))));
 
+  /** Only a whole name counts, as in JupyterLab. False if something else was typed. */
+  function addTyped() {
+    const { find } = view.read();
+    const named = everyone.filter((i) => ui.plain(data.names[i]) === ui.plain(find));
+    if (named.length) add(...named);
+    else if (ui.plain(find)) status.textContent = `No category is named “${find}”. Pick one of those offered, or clear the box.`;
+    return named.length > 0 || !ui.plain(find);
+  }
+
   /** A second press changes nothing, since the address already asks for this training. */
   function train() {
+    if (!addTyped()) return;
     if (!membersOf(view.read()).length) status.textContent = "Name at least one category, or take a branch.";
     else view.change({ trained: "yes" });
   }

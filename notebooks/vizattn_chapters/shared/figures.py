@@ -1,4 +1,4 @@
-"""The two plots that part two draws again and again: sets with a fit's line, and intervals."""
+"""The two plots that the appendices draw again and again: sets with a fit's line, and intervals."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The checks, tables and records that the chapters of part one share."""
+"""The checks, tables and records that the thesis's chapters share."""
 
 from typing import Any
 

@@ -90,6 +90,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     citations.register_styles()
     # A book's own `module:function`, from each chapter's record to more passages
     app.add_config_value("vizattn_passages", "", "env")
+    # For a term of the glossary: the `pattern` that finds it, and any `pages` that it is kept for
+    app.add_config_value("vizattn_terms", {}, "env")
     pages = Pages()
     app.connect("config-inited", pages.configure, priority=700)  # after VIZATTN_RUN is set
     app.connect("builder-inited", pages.substitute, priority=700)  # after MyST reads the config

@@ -1,6 +1,7 @@
 """From an executed notebook to the page that the reader sees."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import PurePath
@@ -14,7 +15,7 @@ from plotly.offline import get_plotlyjs_version
 from vizattn_core.chapter import PAPERMILL_HEADER
 from vizattn_core.errors import VizattnError
 from vizattn_core.report import prose, web
-from vizattn_core.report.citing import spell_out
+from vizattn_core.report.citing import as_roles, spell_out
 from vizattn_core.report.sphinx.run import Run
 from vizattn_core.report.style import PLOTLY_MIME
 from vizattn_core.settings.notebooks import edited_since, is_tagged
@@ -41,6 +42,9 @@ def page(run: Run, name: str, source: str) -> str:
             notebook.cells.insert(1, new_markdown_cell(OUT_OF_DATE))
     else:
         notebook.cells = [notebook.cells[0], _not_run(name, run.why_skipped(name))]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = as_roles(cell.source)
     notebook.metadata.pop("widgets", None)  # the live widgets' state would double their data
     return nbformat.writes(notebook)
 
@@ -54,11 +58,13 @@ def download(run: Run, name: str) -> str:
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
         if cell.cell_type == "markdown":
-            cell.source = spell_out(cell.source, run.source / "book" / "references.bib")
+            cell.source = spell_out(as_roles(cell.source), run.source / "book" / "references.bib")
         elif is_tagged(cell, "injected-parameters"):
             cell.source = _portable(cell.source)
         elif cell.cell_type == "code":
             cell.outputs = [_at_rest(output) for output in cell.outputs if not _is_progress(output)]
+    if finding := run.finding(name):
+        notebook.cells.insert(1, new_markdown_cell(f"> {finding}"))
     return nbformat.writes(notebook)
 
 
@@ -80,14 +86,16 @@ def _is_local(path: PurePath) -> bool:
 
 
 def _at_rest(output: NotebookNode) -> NotebookNode:
-    """A widget's live form ended with its kernel, and its other form needs the book's page."""
+    """A widget's live form ended with its kernel, and the book's page adds a still of it."""
     if figure := output.get("data", {}).get(PLOTLY_MIME):  # nbconvert knows nothing of that type
         output.data["text/html"] = to_html(
             figure, include_plotlyjs=PLOTLY_URL, full_html=False, validate=False
         )
     if WIDGET_MIME not in output.get("data", {}):
         return output
-    return new_output("display_data", {"text/markdown": "*Run the notebook for these controls.*"})
+    name = re.search(r'data-widget="([^"]+)"', output.data.get("text/html", ""))
+    stand_in = {"text/markdown": "*Run the notebook for these controls.*"}
+    return new_output("display_data", stand_in, metadata={"widget": name and name[1]})
 
 
 def _not_run(name: str, reason: str) -> NotebookNode:

@@ -19,6 +19,8 @@ export default {
     const draw = () => {
       if (typeof update === "function") return update(model.get("data"));
       const root = ui.h("div", { class: "va-widget", "data-widget": NAME });
+      // Or JupyterLab would take a control's arrow keys, to move between cells.
+      root.addEventListener("focusin", ({ target }) => target.setAttribute("data-lm-suppress-shortcuts", "true"));
       el.replaceChildren(root);
       update = render(root, model.get("data"), ui);
     };

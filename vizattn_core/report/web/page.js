@@ -24,10 +24,15 @@ document.addEventListener("DOMContentLoaded", () => {
     });
   }
 
-  /** A notebook whose figures are also SVG, which nbconvert shows in any format and with no network. */
+  /** A notebook with a still of each widget, and whose figures are also SVG, which nbconvert shows with no network. */
   async function withPictures(bytes) {
     const notebook = JSON.parse(new TextDecoder().decode(bytes));
-    for (const { data } of notebook.cells.flatMap((cell) => cell.outputs ?? [])) {
+    for (const { data, metadata } of notebook.cells.flatMap((cell) => cell.outputs ?? [])) {
+      const widget = metadata?.widget && document.querySelector(`[data-widget="${metadata.widget}"]`);
+      if (widget) {
+        data["text/html"] = await still(widget);
+        delete data["text/markdown"];
+      }
       const figure = structuredClone(data?.["application/vnd.plotly.v1+json"]);
       if (!figure) continue;
       const url = await Plotly.toImage(figure, { format: "svg", width: 640, height: figure.layout.height });
@@ -36,6 +41,31 @@ document.addEventListener("DOMContentLoaded", () => {
     }
     return JSON.stringify(notebook, null, 1);
   }
+
+  /** What a widget shows now, as HTML that needs no script. */
+  async function still(widget) {
+    const copy = widget.cloneNode(true);
+    const drawings = (within) => [...within.querySelectorAll(".va-plot, canvas, svg:not(.va-plot *)")];
+    const copies = drawings(copy);
+    for (const [i, drawing] of drawings(widget).entries()) {
+      const { width } = drawing.getBoundingClientRect();
+      copies[i].replaceWith(width ? ui.h("img", { src: await pictureOf(drawing), width: Math.round(width) }) : "");
+    }
+    for (const control of copy.querySelectorAll(".va-controls, .va-download, [hidden]")) control.remove();
+    return `<style>${widget.previousElementSibling.textContent}</style>${copy.outerHTML}<p><em>This is a still. Run the notebook for its controls.</em></p>`;
+  }
+
+  function pictureOf(drawing) {
+    if (drawing.matches("canvas")) return drawing.toDataURL();
+    if (drawing.matches("svg")) return `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(drawing))}`;
+    const layout = { ...drawing.layout, font: { ...drawing.layout.font, color: "#777C85" } };
+    return Plotly.toImage({ data: drawing.data, layout }, { format: "svg", width: layout.width, height: layout.height });
+  }
+
+  // Paper is white, whichever theme the screen has.
+  let theme;
+  addEventListener("beforeprint", () => ([theme, document.documentElement.dataset.theme] = [theme ?? document.documentElement.dataset.theme, "light"]));
+  addEventListener("afterprint", () => ([document.documentElement.dataset.theme, theme] = [theme, undefined]));
 
   // Tables written in Markdown get the look and the download of computed ones.
   document.querySelectorAll("article table.table").forEach((table, n) => {

@@ -29,3 +29,10 @@ document.addEventListener("DOMContentLoaded", () => {
     added.filter((node) => node.matches?.("ul.search > li")).forEach(finish);
   }).observe(document.body, { childList: true, subtree: true });
 });
+
+// Sphinx ranks a heading with any one of the words as high as a heading with the whole phrase.
+// Listening in the capture phase puts this before its search.
+addEventListener("DOMContentLoaded", () => {
+  const phrase = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase();
+  Scorer.score = ([, title, , , score]) => score + Scorer.title * title.toLowerCase().includes(phrase);
+}, true);

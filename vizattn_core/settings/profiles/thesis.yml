@@ -10,7 +10,7 @@ thresholds: [0.35, 0.40, 0.45, 0.50, 0.55]
 accuracy_edges: [0.20, 0.25, 0.30, 0.35, 0.40]
 sizes: [2, 4, 8, 16, 32, 64, 96, 128, 192, 256]
 windows: [50, 366, 682, 999]
-# The rest of part two trains several times as many networks. Add a chapter with --only.
+# The other appendices train several times as many networks. Add a chapter with --only.
 # VGG16's head does not average, so competition and capacity cannot run.
 # For depth, name its layers as depths.
 chapters: [

@@ -7,7 +7,7 @@ preprocessing: squash
 attention: element
 learning_rate: 0.03  # chosen by validation loss; the size chapter shows how
 compare_rates: [0.0003, 0.01, 0.03, 0.1]
-# The rest of part two, and depth, take far longer than these. Add a chapter with --only.
+# The other appendices take far longer than these. Add a chapter with --only.
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary, vgg16,
   controls, generalisation, browser, playground, competition, capacity, people, gaze,
