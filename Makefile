@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # For example: make book ARGS="--profile tiny-imagenet"
 ARGS ?=
-PYTEST := pytest -n 2 --dist loadfile --no-loadscope-reorder
+# A third worker uses the time that the others spend waiting for a browser or a kernel.
+PYTEST := pytest -n 3 --dist loadfile --no-loadscope-reorder
 CPU_TORCH ?= https://download.pytorch.org/whl/cpu
 QUICK := -m "not book and not slow"
 

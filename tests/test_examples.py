@@ -17,7 +17,7 @@ def test_examples_run(page, column, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     # tests/study/test_own_study.py runs those that need photos.
     text = re.sub(
-        r"## With your own photos.*?\n## ", "", (ROOT / page).read_text("utf-8"), flags=re.S
+        r"## A study of your photos.*?\n## ", "", (ROOT / page).read_text("utf-8"), flags=re.S
     )
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec("\n".join(map(textwrap.dedent, blocks)), {})

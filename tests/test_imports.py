@@ -155,8 +155,9 @@ def test_the_reference_stays_one_page(documented):
 
 
 def test_the_core_knows_nothing_of_the_books_chapters():
-    # These also name a family of sets, an argument of `Study.train` or a model.
+    # These also name a family of sets, an argument of `Study.train`, a model or a measure.
     other_meanings = {"semantic", "difficulty", "size", "similarity", "intensity", "vgg16"}
+    other_meanings.add("summary")
     names = {path.stem for path in NOTEBOOKS} - other_meanings
     for path in PACKAGE.rglob("*.py"):
         assert not [name for name in imported(path) if name.startswith("vizattn_chapters")], path

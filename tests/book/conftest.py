@@ -10,6 +10,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FIREFOX = os.environ.get("VIZATTN_FIREFOX")
+# A new process for each page would compile Plotly afresh, which nearly doubles a page's time.
+ONE_RENDERER = ["--process-per-site", "--renderer-process-limit=1"]
 ALL_DRAWN = """() => [...document.querySelectorAll('.va-plot')]
     .every((plot) => !plot.clientWidth || plot.querySelector('.main-svg'))"""
 
@@ -45,7 +47,9 @@ def browser(request, downloads):
             )
         else:
             program = request.getfixturevalue("chromium")
-            yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+            yield playwright.chromium.launch(
+                executable_path=program, args=["--disable-gpu", *ONE_RENDERER]
+            )
 
 
 @pytest.fixture(scope="session")

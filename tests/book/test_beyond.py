@@ -72,7 +72,7 @@ def test_the_tree_zooms_in_and_out_from_the_keyboard(visit, results):
 def test_the_opening_page_quotes_the_controls_table(visit, results):
     table, text = results("controls"), visit("book/index").locator("article").inner_text()
     prior = (table.masked_in - table.base_in).mean()
-    assert prose.points(prior) in text and "non-linear head" in text
+    assert prose.points(prior) in text and "depending on the family" in text
     assert f"mends {prose.percent(prior / table.difficulty.mean())}" in text
 
 

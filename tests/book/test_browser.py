@@ -111,3 +111,17 @@ def test_own_categories_with_photos_and_positions(
     shown = panel(page).locator("[data-kind=broke] img")
     assert shown.count() == min(broken, 3) > 0
     assert shown.first.evaluate("photo => photo.naturalWidth") == 64
+
+
+def test_vgg16s_chapter_leads_to_its_own_networks_and_a_set_follows_its_model(visit):
+    page = visit("notebooks/vgg16")
+    page.set_viewport_size({"width": 390, "height": 800})
+    with page.expect_navigation():
+        page.get_by_role("link", name="the set browser").press("Enter")
+    title = page.locator(".va-panel h3").first
+    assert title.inner_text().startswith("VGG16 ")
+    members = page.locator(".va-panel .va-scroll").first
+    assert members.evaluate("box => box.scrollWidth - box.clientWidth") <= 1
+    page.get_by_label("Search by category").fill("no such thing")
+    page.get_by_label("Model").select_option("This run")
+    assert not title.inner_text().startswith("VGG16 ")

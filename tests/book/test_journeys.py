@@ -27,9 +27,10 @@ SEEN = """async () => {
     });
     const plots = all('.va-plot').filter((plot) => plot.clientWidth);
     const numbers = plots.map((plot) => plot.data?.map(({x, y, z, name}) => [x, y, z, name]));
+    const drawn = all('svg[role=img] > :is(g, polyline)').map((node) => node.outerHTML);
     return {
         controls: all(':is(select, input)').map((control) => control.value),
-        view: JSON.stringify([words, numbers]),
+        view: JSON.stringify([words, numbers, drawn]),
     };
 }"""
 

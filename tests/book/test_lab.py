@@ -8,8 +8,10 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from vizattn_core.experiments.cueing import example_list
 from vizattn_core.study import Study
 
 pytestmark = pytest.mark.book
@@ -39,7 +41,8 @@ def lab(browser, tmp_path_factory):
     context = browser.new_context(viewport={"width": 1280, "height": 4000})
 
     def run_all(name):
-        shutil.copy(NOTEBOOKS / f"{name}.ipynb", folder)
+        if not (folder / f"{name}.ipynb").exists():
+            shutil.copy(NOTEBOOKS / f"{name}.ipynb", folder)
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
         page.goto(f"{info['url']}doc/tree/{name}.ipynb?token={info['token']}")
@@ -55,6 +58,7 @@ def lab(browser, tmp_path_factory):
             assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
             time.sleep(0.2)
         info = json.loads(next(folder.glob("*/jpserver-*.json")).read_bytes())
+        run_all.folder = folder
         yield run_all
     finally:
         context.close()
@@ -75,7 +79,7 @@ def test_playground_trains_what_was_picked(lab):
     page.locator(".jupyter-widget-tag", has_text="tabby").wait_for()
     page.get_by_label("Epoch cap").fill("7")
     page.keyboard.press("Tab")
-    train.click()
+    train.dblclick()
     status = page.get_by_text("yours-1: in-set accuracy").inner_text()
 
     study = Study().with_settings(max_epochs=7)
@@ -87,6 +91,9 @@ def test_playground_trains_what_was_picked(lab):
     page.wait_for_function(f"{plot.format('placement')}?.at(-1).y.length == 1")
     assert page.evaluate(plot.format("placement"))[-1]["y"] == pytest.approx([row.delta_in])
     assert page.evaluate(plot.format("loss"))[1]["y"] == pytest.approx(list(network.val_loss))
+    page.get_by_role("button", name="Clear", exact=True).click()
+    page.locator(".jupyter-widget-tag", has_text="tabby").wait_for(state="detached")
+    assert page.get_by_text("yours-2").count() == 0
 
 
 @pytest.mark.parametrize(
@@ -97,5 +104,24 @@ def test_widget_is_live(notebook, control, shown, lab):
     widget = lab(notebook).locator(".lm-Widget .va-widget:has(.main-svg)")
     widget.get_by_label(control, exact=True).select_option("size-03")
     assert "size-03" in widget.locator(shown).first.inner_text()
+    menu = widget.get_by_label(control, exact=True)
+    menu.press("ArrowDown")
+    assert menu.input_value() == "size-04" and menu.evaluate("one => one == document.activeElement")
+    assert "{cite" not in widget.page.locator(".jp-Notebook").inner_text()
     # The form for the book would have its data beside it.
     assert widget.locator("xpath=..").locator("script").count() == 0
+
+
+def test_a_blank_books_second_chapter_keeps_its_own_results(lab):
+    book = lab.folder / "mine"
+    shutil.copytree(NOTEBOOKS.parent / "vizattn_core/cli/blank", book)
+    shutil.copy(NOTEBOOKS.parent / "_config.yml", book)
+    example_list(book / "my trials")
+    text = (book / "notebooks/study.ipynb").read_text("utf-8")
+    text = text.replace("trials = None", "trials = 'my trials/trials.csv'")
+    (book / "notebooks/second.ipynb").write_text(
+        text.replace("by = None", "by = 'target'"), "utf-8"
+    )
+    lab("mine/notebooks/second").get_by_text("The software was vizattn").wait_for()
+    assert "target" in pd.read_csv(book / "results/second_accuracy.csv")
+    assert not list(book.glob("results/study*"))

@@ -86,7 +86,7 @@ def test_worked_example_does_what_the_text_says(visit):
 def test_a_phone_can_open_the_contents(visit):
     page = visit("book/index", width=390)
     page.locator(".primary-toggle:visible").first.click()
-    page.get_by_label("Main").get_by_role("link", name="Method", exact=True).click()
+    page.get_by_label("Main").get_by_role("link", name="Method ★", exact=True).click()
     page.wait_for_url("**/method.html")
 
 

@@ -51,7 +51,7 @@ def test_the_page_trains_what_the_package_does(visit, built, finished, download)
     page.get_by_label("Or take a branch").select_option("feline (5)")
     for name in ("cougar", "lion"):
         page.get_by_label(f"Remove {name}").press("Enter")
-    page.get_by_label("Add a category").press_sequentially("GOLDF")
+    page.get_by_label("Add a category").press_sequentially("GOLDFISH")
     page.keyboard.press("Enter")
     with page.expect_worker():  # the page's own thread stays free
         page.get_by_role("button", name="Train", exact=True).press("Enter")
@@ -212,3 +212,20 @@ def test_a_run_that_the_page_cannot_train_says_why(
     _, form = own_form(**settings)
     assert reason in form and "JupyterLab" in form and "<script" not in form
     assert not (tmp_path / "results" / PAGE_FILE).exists()
+
+
+def test_only_a_whole_name_is_added_and_branches_add_up(visit):
+    page = visit("notebooks/playground")
+    box, chosen = page.get_by_label("Add a category"), page.get_by_role("group", name="Your set")
+    for _ in range(2):
+        box.fill("bee")
+        box.press("Enter")
+    assert "(1)" in chosen.inner_text() and "beer" not in chosen.inner_text()
+    for branch in ("feline (5)", "canine (6)"):
+        page.get_by_label("Or take a branch").select_option(branch)
+    box.fill("gold")
+    page.get_by_role("button", name="Train", exact=True).click()
+    page.get_by_text("No category is named “gold”").wait_for()
+    box.fill("Goldfish")
+    page.get_by_role("button", name="Train", exact=True).click()
+    assert "Your set (13)" in chosen.inner_text()

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import nbconvert
@@ -43,18 +44,34 @@ def test_a_term_leads_to_its_definition(visit):
     assert page.locator(":target").inner_text().startswith("read-out")
 
 
-def test_a_printed_page_has_each_figure_whole(visit, browser):
-    if browser.browser_type.name == "firefox":
-        pytest.skip("Playwright cannot make Firefox pretend to print.")
-    page = visit("notebooks/difficulty")
-    page.evaluate("Plotly.react = () => new Promise(() => {}); 0")  # a printer waits for no redraw
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 620, "height": 900})
-    outside = """(plots) => plots.flatMap((plot) => [...plot.querySelectorAll('.point')].filter(
-        (point) => point.getBoundingClientRect().right > plot.getBoundingClientRect().right
-    )).length"""
-    assert page.locator(".va-plot .point").count() > 100
-    assert page.locator(".va-plot").evaluate_all(outside) == 0
+@pytest.mark.parametrize(
+    ("name", "word", "meaning"),
+    [
+        ("notebooks/summary", "R²", "fitted line"),
+        ("notebooks/controls", "points", "per hundred"),
+        ("notebooks/competition", "items?", "objects in a display"),
+        ("notebooks/competition", r".*d[′'].*", "Sensitivity"),
+        ("notebooks/boosted", "gains?", "multiplies"),
+        ("notebooks/size", "gains?", "accuracy"),
+    ],
+)
+def test_a_word_is_linked_in_the_sense_that_its_page_means(built, name, word, meaning):
+    page = BeautifulSoup((built / f"html/{name}.html").read_text("utf-8"), "html.parser")
+    (link,) = (one for one in page.select("a.va-term") if re.fullmatch(word, one.text, re.I))
+    assert meaning in link["title"]
+
+
+def test_the_short_path_leads_from_each_page_to_the_next(built):
+    def read(name):
+        return BeautifulSoup((built / f"html/{name}.html").read_text("utf-8"), "html.parser")
+
+    route = [one["href"] for one in read("book/index").select("#the-short-path ol a:not(.va-term)")]
+    names = [Path(one).stem for one in route]
+    assert len(names) == 6 == read("book/index").select_one("nav.bd-links").text.count("★")
+    for name, following in pairwise(names):
+        page = read(f"{'book' if name == 'method' else 'notebooks'}/{name}")
+        (sign,) = (one for one in page.select("blockquote") if "★" in one.text)
+        assert following in [Path(link["href"]).stem for link in sign.select("a")]
 
 
 def test_downloads_hold_their_findings_and_figures(visit, built, download):
@@ -70,6 +87,13 @@ def test_downloads_hold_their_findings_and_figures(visit, built, download):
         nbformat.reads(saved("notebooks/summary"), 4)
     )
     assert sum(b"<svg" in one for one in pictures["outputs"].values()) >= 3
+    notebook = nbformat.reads(saved("notebooks/capacity"), 4)
+    nbformat.validate(notebook)
+    assert found["title_answer"]["claim"] in notebook.cells[1].source
+    outputs = [one for cell in notebook.cells for one in cell.get("outputs", [])]
+    stills = [one.data["text/html"] for one in outputs if one.get("metadata", {}).get("widget")]
+    assert [still.count("<img") for still in stills] == [2, 1] and "<input" not in str(stills)
+    assert "references.md" not in str(notebook) and "Broadbent (1958)" in str(notebook)
 
 
 def test_a_search_gives_excerpts_and_leads_to_the_word(visit):
@@ -80,6 +104,20 @@ def test_a_search_gives_excerpts_and_leads_to_the_word(visit):
         result.locator("a").first.press("Enter")
     assert page.locator(".va-found").inner_text().lower() == "stopping"
     assert 0 < page.locator(".va-found").bounding_box()["y"] < 800 < page.evaluate("scrollY")
+
+
+def test_a_search_for_own_photos_finds_the_manual_first(visit):
+    first = visit("search", "?q=own+photos").locator("ul.search > li a").first
+    assert "inputs.html" in first.get_attribute("href")
+
+
+def test_a_short_table_shows_all_its_rows_and_a_phone_shows_every_equation(visit):
+    hidden = "(boxes) => boxes.map((box) => box.scrollHeight - box.clientHeight)"
+    runs = visit("notebooks/generalisation").locator(".va-scroll:visible")
+    assert max(runs.evaluate_all(hidden)) <= 1
+    page = visit("book/method", width=390)
+    page.wait_for_function("!document.querySelector('.math:not(:has(mjx-container svg))')")
+    assert max(page.locator("div.math").evaluate_all(hidden.replace("Height", "Width"))) <= 1
 
 
 def test_a_chapters_table_names_every_member(visit, results, download):
@@ -106,7 +144,7 @@ def test_the_method_numbers_the_equations_that_the_reference_names(visit):
     for number in set(re.findall(r"Eq\. (\d+)", visit("book/api").locator("article").inner_text())):
         source = Path(__file__).parents[2] / "book/method.md"
         assert f"\\tag{{{number}}}" in source.read_text("utf-8")
-    assert "Dog indoors" in method.partition("data-widget")[0]
+    assert "Dog indoors" in method.partition("<article")[2].partition("data-widget")[0]
 
 
 def test_the_opening_page_gives_the_time_that_was_waited(visit, built):

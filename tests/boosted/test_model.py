@@ -50,7 +50,9 @@ def test_a_logarithm_that_cannot_exist_is_refused():
         BoostedAttention(8, 5, constant(-1))(FEATURES)
 
 
-def test_captioner_learns_a_tiny_data_set_and_leaves_w_sal_alone(tmp_path):
+def test_captioner_learns_a_tiny_data_set_and_leaves_w_sal_alone(tmp_path, monkeypatch):
+    # An epoch is one step here, so it gains too little to keep the rate up.
+    monkeypatch.setattr("vizattn_chapters.captioner.training.next_share", lambda _: 1.0)
     model = captioner()
     before = model.boost.w_sal.weight.clone()
     train(model, DATA, DATA, Recipe(epochs=50, learning_rate=0.02), 0, tmp_path / "model")

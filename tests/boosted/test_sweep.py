@@ -68,7 +68,7 @@ def test_from_files_to_chapter_and_again_from_the_cache(tiny, monkeypatch, run_c
     assert scales.nunique() == 2 and results.facts["scale"] == scales.idxmin()
     assert results.parts["training"].dropna().dev_loss.item() == scales.min()
 
-    monkeypatch.setattr(CaptionTask, "train", None)
+    monkeypatch.setattr("vizattn_chapters.captioner.training._run_epoch", None)
     monkeypatch.setattr(CaptionTask, "scorer", None)
     monkeypatch.setattr(features.Encoder, "_extract", lambda *_: pytest.fail("extracted again"))
     again = run_cells("boosted", "results", **tiny)["results"]

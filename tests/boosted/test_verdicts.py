@@ -47,7 +47,7 @@ def test_scores_that_depend_on_the_seed_alone_give_no_lead():
     leads, means = results.parts["leads"], results.parts["intervals"]
     assert len(leads) == 7 * 6 and (leads["lead"] == 0).all()
     assert means["mean"].nunique() == 1 and (means["lead"].dropna() == [0] * 6).all()
-    assert "cannot be told from no boost" in report.finding(results)
+    assert "is unclear" in report.finding(results)
 
 
 def test_means_that_differ_by_noise_alone_name_no_winner_and_no_trend():
@@ -68,9 +68,9 @@ def test_true_effects_are_found():
 @pytest.mark.parametrize(
     ("epsilons", "effects", "words"),
     [
-        ((1, E), {E: 0.2}, "does better than no boost"),
-        ((1, E), {}, "cannot be told from no boost"),
-        ((1, E), {E: -0.2}, "does worse than no boost"),
+        ((1, E), {E: 0.2}, "The boost improves"),
+        ((1, E), {}, "is unclear"),
+        ((1, E), {E: -0.2}, "makes the captions worse"),
         ((1, 2), {2: 0.5}, "none had the paper's strength"),
     ],
 )

@@ -77,7 +77,7 @@ def test_only_the_needed_files_are_fetched(repository, tmp_path, monkeypatch):
 
 
 def test_a_prediction_knows_only_the_fixations_before_it():
-    x, y = np.array([[16, 16], [336, 16], [656, 496], [976, 752]]).T
+    x, y = np.array([[16, 16], [336, 16], [656, 496], [1008, 752]]).T
     table, before, seen = maps.saccades(pd.DataFrame({"x": x, "y": y, "step": range(4)}))
     assert table.cell.tolist() == [10, 500, 767] and before.tolist() == [0, 10, 500]
     assert [torch.where(one == 1)[0].tolist() for one in seen] == [[], [0], [0, 10]]
@@ -87,7 +87,7 @@ def test_the_ceiling_leaves_out_a_persons_own_fixations():
     table = pd.DataFrame({"search": [0, 1, 2], "scene": [0, 0, 1], "cell": [100, 400, 700]})
     densities, which = maps.by_other_people(table)
     assert densities[which, :, 0].argmax(1)[:2].tolist() == [400, 100]
-    assert densities[2].std() == 0
+    assert densities[2].min() == densities[2].max()
 
 
 def test_the_fit_finds_the_weights_that_made_the_fixations():

@@ -179,6 +179,9 @@ def test_the_playground_takes_a_name_in_any_case_and_says_what_it_lacks(make_stu
     playground.name.value = "goldfsh"
     assert playground.members.value == ["school bus"] and "goldfish" in playground.status.value
     playground.train()
+    assert playground.trained.empty and "goldfish" in playground.status.value
+    playground.name.value = ""
+    playground.train()
     assert list(playground.trained.categories) == ["n04146614"]
 
 

@@ -109,4 +109,4 @@ def test_without_vgg16_the_cells_show_the_recording(run_cells, tmp_path):
     found = run_cells("vgg16")
     saved = Results.read("vgg16", tmp_path / "out/results")
     assert saved.recorded == found["results"].recorded == "2026-12-29"
-    assert "explains most" in found["vgg16"].prior(saved)
+    assert "59% to 99%" in found["vgg16"].prior(saved)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from vizattn_chapters.captioner import extra, features, training
+from vizattn_chapters.captioner import extra, features, task, training
 from vizattn_chapters.captioner.settings import SweepSettings
 from vizattn_chapters.captioner.task import CaptionTask
 from vizattn_core.storage import load_arrays
@@ -56,6 +56,9 @@ def test_a_captioner(own_cache, tmp_path, draw, monkeypatch, defined_in):
     boost = defined_in("boosted")["boost"]
     pytest.importorskip("pycocoevalcap")
     monkeypatch.setattr(extra, "require_java", lambda: None)
+    # Training has a new schedule, and so a new name. Under the old name, the weights still serve.
+    earlier = [one for one in task.EDITS if one not in training.EDITS]
+    monkeypatch.setattr(task, "EDITS", earlier)
     before = set(own_cache.rglob("*.safetensors"))
     sweep = caption_sweep(tmp_path, draw)
     assert among(sweep.run(boost, 1.0, 0)["words"], stored("caption-run", "words"))

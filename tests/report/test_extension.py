@@ -124,5 +124,7 @@ def test_no_citation_is_plain_text():
         cells = nbformat.read(path, as_version=4).cells
         texts[path.name] = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     citation = r"(?:[A-Z][a-zé]+|et al\.)\s\(?(?:19|20)\d\d[);]"
+    link = r"\[[^\]]+\]\(\.\./book/references\.md#\w+\)"  # which JupyterLab can show too
+    texts = {name: re.sub(link, "", text) for name, text in texts.items()}
     plain = {name: found for name, text in texts.items() if (found := re.findall(citation, text))}
     assert plain == {}

@@ -14,7 +14,7 @@ def test_the_examples_with_photos_and_models_run(crops, tmp_path, monkeypatch):
     crops(["cat", "coffee", "rocket"], train=3, test=2).rename(tmp_path / "my-photos")
     monkeypatch.chdir(tmp_path)
     text = (
-        REFERENCE.read_text("utf-8").partition("## With your own photos")[2].partition("\n## ")[0]
+        REFERENCE.read_text("utf-8").partition("## A study of your photos")[2].partition("\n## ")[0]
     )
     blocks, names = re.findall(r"```python\n(.*?)```", text, re.DOTALL), {}
     exec("\n".join(blocks), names)

@@ -134,6 +134,6 @@ def test_bounds_on_either_side_of_zero_never_print_alike():
     above, below = (
         verdicts.sentence((0.01, low, 0.02), ["up", "down", "?"]) for low in (2e-4, -2e-4)
     )
-    assert above.startswith("up") and "interval 0.02 to 2.0" in above
-    assert below.startswith("?") and "interval −0.02 to 2.0" in below
+    assert above.startswith("up") and "interval just above 0 to 2.0" in above
+    assert below.startswith("?") and "interval just below 0 to 2.0" in below
     assert not verdicts.is_clear((0.01, 1e-17, 0.02))
