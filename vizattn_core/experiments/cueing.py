@@ -51,9 +51,10 @@ def cued(
         places = trials.grids.prod(1)
         if (places < 2).any():
             raise VizattnError("A cue to a place needs made displays with at least two places.")
-        false, neutral = (true + rng.integers(1, places)) % places, -1
+        false = (true + rng.integers(1, places)) % places
     else:
-        false, neutral = true[with_other_target(trials, rng)] if can_mislead else true, "none"
+        false = true[with_other_target(trials, rng)] if can_mislead else true
+    neutral: int | str = -1 if to == "place" else "none"
     given = np.select([kind == "valid", kind == "invalid"], [true, false], neutral)
     return trials.assign(**{"cue_place" if to == "place" else "cue_image": given})
 

@@ -135,7 +135,7 @@ class DrawnSearch:
     def __call__(self) -> Shown:
         rng = np.random.default_rng([self.seed, self.items, self.number])
         kinds = np.resize(rng.permutation(len(self.shapes.distractors)), self.items)
-        shapes = [self.shapes.distractors[kind] for kind in kinds]
+        shapes = [self.shapes.distractors[kind] for kind in kinds.tolist()]
         if self.present:
             shapes[0] = self.shapes.target
         side = round(SHAPE_SHARE * self.layout.side)

@@ -10,7 +10,7 @@ from vizattn_core import VizattnError
 from vizattn_core.experiments.layout import Colour, checked
 
 # Each stroke's left, top, right and bottom, in 20ths of the item. They stay inside when turned.
-STROKES = {
+STROKES: dict[str, list[tuple[float, ...]]] = {
     "bar": [(8, 1, 12, 19)],
     "T": [(3, 3, 17, 6), (8.5, 6, 11.5, 17)],
     "L": [(3, 14, 17, 17), (3, 3, 6, 14)],

@@ -38,7 +38,8 @@ def at_scale(
         for own_rows, read_own in readers:
             if (is_own := np.isin(some, own_rows)).any():
                 h = read_own(np.searchsorted(own_rows, some[is_own]))
-                whole[(is_own, *map(slice, h.shape[1:]))] = h
+                corner: tuple = (is_own, *map(slice, h.shape[1:]))
+                whole[corner] = h
         return whole
 
     return Activations(read, len(distinct), view.model.device, False, view.hold), rows

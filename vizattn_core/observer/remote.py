@@ -24,7 +24,8 @@ def carry_out(work: Work, jobs: Sequence[Job], settings: Settings) -> Iterator[t
     if not (settings.scheduler and jobs):
         yield from work(jobs)
         return
-    networks = copy_of(nn.ModuleList(job.network for job in jobs)).cpu()  # they share a head
+    # They share a head, so they are copied together.
+    networks: list = list(copy_of(nn.ModuleList(job.network for job in jobs)).cpu())
     sent = [
         job._replace(network=network, train=replace(job.train), validation=replace(job.validation))
         for job, network in zip(jobs, networks, strict=True)

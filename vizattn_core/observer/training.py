@@ -51,7 +51,7 @@ class Training:
         self._given_task, self.task = task, encoding.prepared(task, trials, self.output_ids)
         self.held = encoding.validating(self.prepared.trials, whole.settings.validation_share)
         self.readout = dict(self.start.readout) if self.start else {}
-        precision = whole.settings.precision
+        precision: str = whole.settings.precision
         if precision == "auto":
             precision = fastest_precision(whole.model.device)
         self.recipe = Recipe.of(whole.settings, precision)

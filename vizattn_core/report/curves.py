@@ -36,8 +36,8 @@ def lines(
     keys = require(results, by)
     table = measures.summary(results, measure, [*keys, over], unit)
     is_number = table[over].dtype.kind in "iuf"
-    titles = (TITLES.get(name) or style.label(name.capitalize()) for name in (over, measure))
-    figure = style.figure(*titles, height=300, showlegend=bool(keys))
+    across, up = (TITLES.get(name) or style.label(name.capitalize()) for name in (over, measure))
+    figure = style.figure(across, up, height=300, showlegend=bool(keys))
     groups = list(table.groupby(keys, dropna=False)) if keys else [((measure,), table)]
     levels = table[over].drop_duplicates().sort_values()
     for number, (values, rows) in enumerate(groups):

@@ -158,9 +158,9 @@ class Scoring:
             "scored_categories": self.setup.bank.categories,
             "answers_of": content_key(network.z, dict(network.buffers), members),
         }
-        return replace(
-            network, category_set=self.category_set, about={**self.about, **about}, **answers
-        )  # type: ignore
+        changes: dict = {"category_set": self.category_set, "about": {**self.about, **about}}
+        changes.update(answers)
+        return replace(network, **changes)
 
     def trials(self, names: Sequence[str]) -> pd.DataFrame:
         bank, selection = self.setup.bank, self.setup.selection

@@ -48,8 +48,8 @@ def train_networks(
     def network(chosen: CategorySet, learned: Learned) -> Network:
         moved = np.abs(learned.z - _untrained_z(setup, seed_of(chosen, regime.seed))).max()
         own = {"set": list(chosen.ids), "moved": float(moved)}
-        curves, no_answers = (learned.loss, learned.val_loss), [np.empty(0, np.int32)] * 2
-        bare = Network(chosen, learned.z, *curves, *no_answers, buffers=learned.buffers)
+        curves, no_answers = (learned.loss, learned.val_loss), np.empty(0, np.int32)
+        bare = Network(chosen, learned.z, *curves, no_answers, no_answers, buffers=learned.buffers)
         return setup.placed(bare, about | own)
 
     return [network(one, found[one]) for one in sets]  # type: ignore

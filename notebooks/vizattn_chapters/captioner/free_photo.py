@@ -3,6 +3,7 @@
 python -m vizattn_chapters.captioner.free_photo DIR/salicon
 """
 
+import math
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +31,7 @@ def saliency() -> np.ndarray:
 
 def show_boost() -> None:
     """Display a photo, its predicted saliency and the gain that follows."""
-    gain = np.log(saliency() + np.e)
+    gain = np.log(saliency() + math.e)
     shown = {
         "The photo": photo(),
         "Where people are predicted to look": lit(photo(), saliency() / saliency().max()),

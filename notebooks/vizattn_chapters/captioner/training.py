@@ -74,7 +74,7 @@ def next_share(dev_losses: np.ndarray) -> float | None:
     gains = -np.diff(np.minimum.accumulate(dev_losses))
     if (gains[:-1] < SLOW).any() and gains[-1] < STILL:
         return None
-    return 3.0 ** -np.sum(gains < SLOW)
+    return 3.0 ** -int(np.sum(gains < SLOW))
 
 
 # cuDNN's quickest gradients differ from run to run, and so would a resumed run's results.
