@@ -19,8 +19,10 @@ function render(root, data, ui) {
   const status = ui.h("span", { role: "status" });
 
   function search(priority, target, path) {
-    let state = 2654435761 * path % 2147483647;
+    let state = 1;
     const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+    // Each path takes its own stretch of one stream, since related seeds would give related paths.
+    for (let skipped = 0; skipped < path * SACCADES * cells.length; skipped++) random();
     const points = [cells[(rows / 2) * columns + columns / 2]];
     const isFound = ([x, y]) => Math.max(Math.abs(x + 0.5 - target.centre[0]), Math.abs(y + 0.5 - target.centre[1])) <= REACH;
     while (points.length <= SACCADES && !isFound(points.at(-1))) {
