@@ -76,7 +76,7 @@ def way_figures(ways: pd.DataFrame) -> list[go.Figure]:
     """Accuracy and the area under the ROC curve, for each way to detect."""
     found, means = [], ways.groupby("mechanism").mean(numeric_only=True).loc[list(WAYS)]
     colors = [style.COLORS[one] for one in ("baseline", "attention", "control")]
-    for column, title in {"accuracy": "Accuracy", "auc": "Area under the ROC curve"}.items():
+    for column, title in {"accuracy": "Accuracy", "auc": "ROC area"}.items():
         figure = style.figure(title=title, height=200).update_xaxes(range=[0.5, 1])
         figure.add_bar(
             y=list(WAYS.values()),
@@ -84,6 +84,8 @@ def way_figures(ways: pd.DataFrame) -> list[go.Figure]:
             orientation="h",
             marker_color=colors,
             texttemplate="%{x:.2f}",
+            textposition="outside",
+            cliponaxis=False,
         )
         found.append(figure.update_yaxes(autorange="reversed", ticklabelstandoff=6))
     return found
