@@ -17,7 +17,7 @@ from vizattn_core.measures.columns import (
 )
 from vizattn_core.measures.correctness import accuracy
 from vizattn_core.measures.estimates import MISSING, Estimate, mean, student
-from vizattn_core.measures.groups import FEWEST_TRIALS, Group, for_each_group, split_by
+from vizattn_core.measures.groups import Group, for_each_group, split_by
 from vizattn_core.measures.influence import Measured
 from vizattn_core.measures.sensitivity import DETECTION, Detection
 from vizattn_core.tables import as_text, refuse_rows
@@ -177,7 +177,7 @@ def _trend(
 
     def trend(group: Group) -> dict:
         count = group.units.max() + 1
-        has_many = group.unit not in DISPLAY_UNITS and len(group.rows) >= FEWEST_TRIALS * count
+        has_many = group.unit not in DISPLAY_UNITS and group.has_many_trials
         if group.unit == "participant" or has_many:
             count, found = _of_own_values(read, group, x)
         else:
@@ -192,7 +192,7 @@ def _trend(
 
 def _of_own_values(read: _Measure, group: Group, x: np.ndarray) -> tuple[int, Estimate]:
     """How many units have a part in the slope, and the slope."""
-    own_rows = [group.rows[some] for some in split_by(group.units)]
+    own_rows = group.own_rows()
     varied = sum(np.ptp(x[rows]) > 0 for rows in own_rows)
     if 0 < varied < len(own_rows) / 2:
         raise VizattnError(

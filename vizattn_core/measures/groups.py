@@ -28,6 +28,14 @@ class Group:
         """For each unit, how many of its trials are flagged. `flags` covers the whole table."""
         return np.bincount(self.units, flags[self.rows])
 
+    @property
+    def has_many_trials(self) -> bool:
+        return len(self.rows) >= FEWEST_TRIALS * (self.units.max() + 1)
+
+    def own_rows(self) -> list[np.ndarray]:
+        """Each unit's places in the table."""
+        return [self.rows[some] for some in split_by(self.units)]
+
     def distinct(self) -> np.ndarray:
         """For each display of each unit, how often it was shown."""
         pairs = self.units * (self.displays.max() + 1) + self.displays

@@ -7,7 +7,7 @@ from scipy import special
 from vizattn_core.measures import influence
 from vizattn_core.measures.columns import Names, as_numbers, is_true, require, unanswered
 from vizattn_core.measures.estimates import Estimate, mean
-from vizattn_core.measures.groups import FEWEST_TRIALS, Group, for_each_group, split_by
+from vizattn_core.measures.groups import Group, for_each_group
 from vizattn_core.measures.influence import Measured
 
 DETECTION = ("hits", "false_alarms", "auc", "criterion", "d_prime")
@@ -54,10 +54,8 @@ class Detection:
         self.evidence = np.where(self.missed, np.nan, evidence)
 
     def estimate(self, name: str, group: Group) -> Estimate:
-        has_many = len(group.rows) >= FEWEST_TRIALS * (group.units.max() + 1)
-        if group.unit == "participant" and has_many:
-            own = [self.measure(name, group.rows[some]).value for some in split_by(group.units)]
-            return mean(own)
+        if group.unit == "participant" and group.has_many_trials:
+            return mean([self.measure(name, rows).value for rows in group.own_rows()])
         measured = self.measure(name, group.rows)
         if name in ("d_prime", "criterion"):
             return influence.interval(measured, group.units)

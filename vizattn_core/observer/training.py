@@ -151,7 +151,7 @@ class Training:
         job.network.load(learned).eval()
         self._calibrate(job.network)
         words = prepared.cue_words.after_seeing(prepared.trials)
-        layers, earlier = prepared.model.outline.layers, [self.start] if self.start else []
+        layers = prepared.model.outline.layers
         about = record.of_model(prepared.model) | {
             "frame": prepared.frame,
             "attention": prepared.mechanism.name,
@@ -166,7 +166,9 @@ class Training:
             "fits": [*(self.start.about["fits"] if self.start else ()), self._fit(learned)],
         }
         sources = np.fromiter(identities(prepared.trials.origins).values(), np.uint64)
-        sources = np.sort(pd.unique(np.hstack([sources, *(one.sources for one in earlier)])))
+        if self.start:
+            sources = np.hstack([sources, self.start.sources])
+        sources = np.sort(pd.unique(sources))  # np.unique is far slower for these
         return replace(learned, readout=readout, about=record.as_stored(about), sources=sources)
 
     def _fit(self, learned: Learned) -> dict:

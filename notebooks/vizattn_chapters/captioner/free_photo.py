@@ -31,11 +31,12 @@ def saliency() -> np.ndarray:
 
 def show_boost() -> None:
     """Display a photo, its predicted saliency and the gain that follows."""
-    gain = np.log(saliency() + math.e)
+    picture, predicted = photo(), saliency()
+    gain = np.log(predicted + math.e)
     shown = {
-        "The photo": photo(),
-        "Where people are predicted to look": lit(photo(), saliency() / saliency().max()),
-        "The gain at ε = e, which shuts nothing out": lit(photo(), gain / gain.max()),
+        "The photo": picture,
+        "Where people are predicted to look": lit(picture, predicted / predicted.max()),
+        "The gain at ε = e, which shuts nothing out": lit(picture, gain / gain.max()),
     }
     style.show_images(shown, f"Brighter means more. {credit(PHOTO)}")
     prose.source("recorded", "The predicted map of this photo.", COMMAND)
