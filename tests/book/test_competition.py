@@ -26,7 +26,7 @@ def test_the_capacity_sliders_show_each_cell_and_no_noise_gives_no_benefit(visit
     table = results("capacity")
     assert list(table) == ["set", "items", "noise", "cue", "accuracy"]
     means = table.pivot_table("accuracy", ["noise", "items"], "cue")
-    assert (means.valid - means.neutral)[0].between(-0.05, 0.015).all()
+    assert (means.valid - means.neutral)[0].abs().max() < 0.015
     widget = visit("notebooks/capacity").locator("[data-widget=capacity]")
     widget.get_by_label("Noise", exact=True).press("End")
     widget.get_by_label("Items in the display").press("Home")
@@ -63,7 +63,7 @@ def test_a_stronger_cue_changes_the_map_and_shortens_the_search(visit):
         return count, widget.locator("g").inner_html()
 
     (many, without), (few, with_cue) = map(fixations_and_map, ["Home", "End"])
-    assert few < 0.7 * many and without != with_cue
+    assert few < many / 2 and without != with_cue
 
 
 def test_a_cue_moves_the_weights_and_the_answer(visit):

@@ -53,7 +53,8 @@ def test_the_results_follow_an_edit_of_the_noise_and_an_unchanged_run_trains_not
     monkeypatch.setattr(Progress, "record", lambda *given: epochs.append(1) or record(*given))
 
     def accuracy(**edit):
-        results = run_cells("capacity", until="results", **edit, **TINY)["results"]
+        given = TINY | {"channel_noise": [0, 2]} | edit
+        results = run_cells("capacity", until="results", **given)["results"]
         return results.groupby(["noise", "cue"]).accuracy.mean()
 
     normal, trained = accuracy(), len(epochs)
@@ -61,7 +62,7 @@ def test_the_results_follow_an_edit_of_the_noise_and_an_unchanged_run_trains_not
 
     # Uniform noise from −0.5 to 0.5 has a standard deviation of only 0.29.
     uniform = accuracy(edit=("torch.randn(", "-0.5 + torch.rand("))
-    assert (uniform[1.0] - normal[1.0]).mean() > 0.02, uniform - normal
+    assert (uniform[2.0] > normal[2.0] + 0.03).all(), uniform - normal
     assert uniform[0.0, "none"] == normal[0.0, "none"]
 
 

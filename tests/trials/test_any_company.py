@@ -119,7 +119,7 @@ def test_a_trial_has_one_answer(tmp_path):
             read = Trials.read(self.trials.export(next(paths)))
             same(self.answers(read), self.answers())
 
-    quick = {"max_examples": 8, "stateful_step_count": 12, "deadline": None}
+    quick = {"max_examples": 12, "stateful_step_count": 12, "deadline": None}
     seeded = {"derandomize": True, "database": None, "suppress_health_check": list(HealthCheck)}
     with warnings.catch_warnings(action="ignore"):
         run_state_machine_as_test(Lab, settings=settings(**quick, **seeded))
