@@ -55,10 +55,10 @@ class Cut:
             found = [front(image.clone())]
             for stage in head.stages():
                 found.append(stage(found[-1].clone()))
+            logits = head.last(found.pop())
             whole = answer_in(self.backbone.name, len(self.backbone.output_ids), model(image))
         except Exception:  # a model's own code may raise anything
             return []
-        logits = found.pop()
         is_right = any(
             agree(one, whole) for one in (logits, logits.softmax(1), logits.log_softmax(1))
         )

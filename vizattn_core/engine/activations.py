@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from vizattn_core.engine.devices import CPU, free_bytes, images_that_fit, in_passes, true_float32
 from vizattn_core.engine.model import mean_over_positions
@@ -58,6 +59,11 @@ class Activations:
             return self._held.index_select(0, rows)
         h = torch.from_numpy(self._read(rows.numpy())).to(self.device)
         return mean_over_positions(h) if self._pooled else h
+
+    def mean_of(self, rows: Tensor) -> Tensor:  # (groups, members) to (groups, *shape)
+        if self._held is None:
+            return self.h(rows.flatten()).unflatten(0, rows.shape).mean(1)
+        return embedding_bag(rows, self._held.flatten(1)).view(-1, *self.shape)
 
     def pass_size(self, module: nn.Module, most: int | None = None) -> int:
         """How many displays to put through this module at once."""

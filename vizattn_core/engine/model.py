@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from vizattn_core.engine.attention import BUILT_IN, NoAttention
 from vizattn_core.engine.places import HIDDEN, showing
+from vizattn_core.engine.products import dense
 from vizattn_core.engine.recipe import Learned
 from vizattn_core.engine.state import changed_state, copy_of, plain_state, restore_state
 
@@ -47,9 +48,8 @@ class Head(nn.Module):
         return isinstance(self.neck, MeanPool)
 
     def stages(self) -> list[nn.Module]:
-        """What follows each place of attention, up to the next place or the logits."""
-        *between, top = self.neck if isinstance(self.neck, Stages) else [self.neck]
-        return [*between, nn.Sequential(top, self.last)]
+        """What follows each place of attention, up to the next place or the last layer."""
+        return list(self.neck) if isinstance(self.neck, Stages) else [self.neck]
 
     def forward(self, h: Tensor) -> Tensor:
         return self.last(self.neck(h))
@@ -97,6 +97,10 @@ class AttentionNetwork(nn.Module):
 
     def forward(self, h: Tensor, cue: Mapping[str, Tensor] | None = None) -> Tensor:
         """(trials, *positions, channels) to (trials, outputs)."""
+        features, last = self.penultimate(h, cue), self.head.last
+        return dense(features, last.weight, last.bias)
+
+    def penultimate(self, h: Tensor, cue: Mapping[str, Tensor] | None) -> Tensor:
         return self._stages[-1](self.h_at(len(self._stages) - 1, h, cue))
 
     def h_at(
@@ -192,7 +196,8 @@ class WholeModel(nn.Module):
             name: one.to(pixels.device).expand(len(pixels), *one.shape[1:])
             for name, one in self.layout.items()
         }
-        return self.attention(self.pool(self.front(pixels)), layout | dict(cue or {}))
+        h, cue = self.pool(self.front(pixels)), layout | dict(cue or {})
+        return self.attention.head.last(self.attention.penultimate(h, cue))  # for users' hooks
 
 
 def _copied(tensor: Tensor) -> np.ndarray:

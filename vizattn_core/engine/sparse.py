@@ -17,6 +17,8 @@ from torch.nn.functional import embedding_bag, linear, pad
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakTensorKeyDictionary
 
+from vizattn_core.engine.products import dense
+
 LARGE = 2**22  # weights in a layer
 BLOCK_ROWS, BLOCK_COLUMNS = 256, 64
 MOST_NONZERO = 0.4  # above this share, the ordinary product is faster
@@ -90,7 +92,7 @@ class _Blocks:
         if x.dtype == torch.bfloat16:
             return (self._rounded @ x.T).T  # twice as fast as x @ matrix
         if x.count_nonzero() > MOST_NONZERO * x.numel():
-            return (self.matrix.T @ x.T).T  # a fifth faster than x @ matrix
+            return dense(x, self.matrix.T)
         # A bag for each block of rows and each image, so that a block serves all images in turn.
         bags = pad(x, (0, -x.shape[1] % BLOCK_ROWS)).view(len(x), -1, BLOCK_ROWS).transpose(0, 1)
         block, image, row = bags.nonzero(as_tuple=True)

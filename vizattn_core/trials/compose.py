@@ -1,6 +1,7 @@
 """Trials whose displays are put together from the features of single photos."""
 
 import hashlib
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,22 +14,40 @@ COMPOSED = "composed from the features of single photos"
 STAGES = {"train": 0, "val": 1, "test": 2}
 
 
+class _Composition(Origin):
+    """A study makes a great many, so each works out its picture and categories only when asked."""
+
+    __slots__ = ("_displays", "_number")
+
+    def __init__(
+        self,
+        displays: Composed,
+        number: int,
+        mark: str,
+        parts: tuple[Origin, ...],
+        steps: tuple[str, ...],
+        grid: tuple[int, int],
+    ) -> None:
+        self._displays, self._number = displays, number
+        self.name, self.identity = f"composed/{mark}.png", int(mark, 16)
+        self.parts, self.steps, self.grid = parts, steps, grid
+
+    def __getattr__(self, unset: str) -> object:
+        if unset == "picture":
+            return self._displays.picture(self._number)
+        if unset == "categories":
+            return frozenset().union(*(part.categories for part in self.parts))
+        raise AttributeError(unset)
+
+
 def composed_origins(displays: Composed, items: np.ndarray) -> list[Origin]:
     """`items` is (displays, places), and holds the origin of each photo."""
     ids, (down, across) = identities(items.ravel()), displays.grid
-    step, origins = f"{COMPOSED}, {across} across and {down} down", []
-    for number, parts in enumerate(map(tuple, items)):
+    step, grid = f"{COMPOSED}, {across} across and {down} down", (across, down)
+    steps, origins = cache(lambda before: (*before, step)), []
+    for number, parts in enumerate(map(tuple, items.tolist())):
         mark = hashlib.sha256(str([ids[part] for part in parts]).encode()).hexdigest()[:16]
-        origin = Origin(
-            f"composed/{mark}.png",
-            displays.picture(number),
-            int(mark, 16),
-            frozenset().union(*(part.categories for part in parts)),
-            parts,
-            (*parts[0].steps, step),
-            (across, down),
-        )
-        origins.append(origin)
+        origins.append(_Composition(displays, number, mark, parts, steps(parts[0].steps), grid))
     return origins
 
 

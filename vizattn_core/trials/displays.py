@@ -257,6 +257,8 @@ class Composed(DisplayList):
         rows = rows.reshape(self.items.shape)
 
         def read(some: np.ndarray) -> np.ndarray:
+            if view.pooled:
+                return parts.mean_of(parts.rows(rows[some])).cpu().numpy()
             return parts.h(parts.rows(rows[some].ravel())).view(len(some), *shape).cpu().numpy()
 
         # A bank gives the same parts every time. Files may have been edited, and are read afresh.

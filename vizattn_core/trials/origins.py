@@ -43,9 +43,10 @@ def as_array(origins: Iterable[Origin]) -> np.ndarray:
 def identities(origins: Iterable[Origin]) -> dict[Origin, int]:
     """A 64-bit number for each of these and for each photo in them. Copies share theirs."""
     distinct = dict.fromkeys(origins)
-    distinct |= dict.fromkeys(photo for one in distinct for photo in one.photos())
+    parts = dict.fromkeys(part for one in distinct for part in one.parts)
+    distinct |= dict.fromkeys(photo for part in parts for photo in part.photos())
     found = {one: one.identity for one in distinct}
-    paths = {one: one.picture.path for one in distinct if one.picture and not one.identity}
+    paths = {one: one.picture.path for one in distinct if not one.identity and one.picture}
     stamps = {path: f"{path}|{file_state(path)}" for path in paths.values() if path}
     unread = [path for path, stamp in stamps.items() if stamp not in _DIGESTS]
     for path, content in survey(unread).items():

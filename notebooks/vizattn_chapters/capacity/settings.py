@@ -24,5 +24,5 @@ class CapacitySettings(ResamplingSettings):
     channel_noise: Annotated[tuple[NonNegativeFloat, ...], Field(min_length=2)] = (0, 1, 2, 4)
     capacity_sets: Sets = 8
     widths: Annotated[tuple[Width, ...], Field(min_length=2)] = (2, 4, 8, 16, 32, 64, 128, 256)
-    tasks: Annotated[tuple[PositiveInt, ...], AfterValidator(_dividing)] = (1, 2, 5, 20)
+    tasks: Annotated[tuple[PositiveInt, ...], AfterValidator(_dividing)] = (1, 5, 20)
     line_noise: PositiveFloat = 0.5

@@ -65,10 +65,11 @@ def preferences(frozen: Observer, photos: Trials, layer: str | None = None) -> C
 
 
 def at_each_place(frozen: Observer, grid: tuple[int, int], trials: Trials) -> np.ndarray:
-    """(trials, places, outputs): the logits from reading out each place alone."""
-    observer = frozen.with_settings(attention=OnePlace(grid))
-    places = range(grid[0] * grid[1])
-    return np.stack([observer.logits(trials.assign(cue_place=one), None) for one in places], 1)
+    """(trials, places, outputs): the logits from each place alone, for a model that averages h."""
+    h = torch.from_numpy(frozen.activations(trials, None))
+    there = region(torch.arange(grid[0] * grid[1]), h, *grid).flatten(1)  # (places, positions)
+    means = (there / there.sum(1, keepdim=True)) @ h.flatten(1, -2)
+    return frozen.head.last.cpu()(means).numpy()
 
 
 def place_weights(logits: np.ndarray, members: Sequence[int]) -> np.ndarray:

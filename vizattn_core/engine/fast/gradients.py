@@ -11,9 +11,10 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, linear
+from torch.nn.functional import cross_entropy
 
 from vizattn_core.engine.model import Head
+from vizattn_core.engine.products import dense
 from vizattn_core.engine.state import copy_of
 
 CACHE_VALUES = 2**17
@@ -80,11 +81,10 @@ class PoolingHead(AnyHead):
     def logits(self, z: Tensor, h: Tensor) -> Tensor:
         grid = h.view(h.shape[1], -1, h.shape[-1])  # (B, positions, channels)
         z = z.view(-1, z.shape[-1])
-        if grid.shape[1] == 1:
-            pooled = grid[:, 0] * z[0]
-        else:
-            pooled = torch.cat([piece.mul_(z).mean(1) for _, piece in _pieces(grid)])
-        return linear(pooled, self.weight, self.bias)
+        if grid.shape[1] == 1:  # the weights are fewer than a batch's values, so z scales those
+            return dense(grid[:, 0].float(), self.weight * z[0], self.bias)
+        pooled = torch.cat([piece.mul_(z).mean(1) for _, piece in _pieces(grid)])
+        return dense(pooled, self.weight, self.bias)
 
     def gradient(
         self, z: Tensor, h: Tensor, labels: Tensor, weights: Tensor
@@ -93,7 +93,7 @@ class PoolingHead(AnyHead):
         log_p = self.logits(z, h).log_softmax(1)
         loss = -(log_p.gather(1, labels) * weights).sum(0)
         error = log_p.exp_().mul_(weights).scatter_add_(1, labels, -weights)  # p − onehot
-        upstream = (error @ self.weight)[:, None]  # (B, 1, channels)
+        upstream = dense(error, self.weight.T)[:, None]  # (B, 1, channels)
         grid = h.view(h.shape[1], -1, h.shape[-1])
         if grid.shape[1] == 1:
             return loss, upstream.mul_(grid).sum(0).view_as(z)
