@@ -92,15 +92,26 @@ class Group:
             setattr(learner, name, view)
         return stacked
 
+    def _batches(self, width: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each network's next displays, labels and weights, and how many of them are real."""
+        if len(self.learners) == 1 and self.z.is_cpu:  # a slice, in a tenth of the time
+            start = len(self.displays) - self.learners[0].left
+            some = None, slice(start, start + width)
+            weights = self.weights[some] / width
+            return self.displays[some], self.labels[some], weights, self.z.new_full([1], width)
+        # Short batches are padded with trials of weight zero.
+        to_end = self.columns[:width] - self.left[:, None]  # (networks, width)
+        trials = self.ends + to_end.clamp(max=-1)
+        real = (to_end < 0).float().to(self.activations.device)
+        sizes = real.sum(1)
+        weights = self.weights[trials].mul_(real).div_(sizes[:, None])
+        return self.displays[trials], self.labels[trials], weights, sizes
+
     def step(self, head: AnyHead) -> list[Learner]:
         """One Adam step for each network. Gives those that have come to the end of an epoch."""
-        learners, batch, device = self.learners, self.recipe.batch_size, self.activations.device
-        # Short batches are padded with trials of weight zero.
+        learners, batch = self.learners, self.recipe.batch_size
         width = min(batch, max(learner.left for learner in learners))
-        to_end = self.columns[:width] - self.left[:, None]  # (networks, width)
-        trials, real = self.ends + to_end.clamp(max=-1), (to_end < 0).float().to(device)
-        rows, labels, sizes = self.displays[trials], self.labels[trials], real.sum(1)
-        weights = self.weights[trials].mul_(real).div_(sizes[:, None])
+        rows, labels, weights, sizes = self._batches(width)
 
         def gradient(some: slice) -> tuple[Tensor, Tensor]:
             h = self.activations.h(rows[some].flatten()).unflatten(0, (-1, width))

@@ -7,7 +7,7 @@ preprocessing: squash
 train_images: 60
 attention: channel
 learning_rate: 0.03  # chosen by validation loss; the size chapter shows how
-compare_rates: [0.0003, 0.003, 0.01, 0.03, 0.1]
+compare_rates: [0.0003, 0.01, 0.03, 0.1]
 chapters: [
   scratch, semantic, difficulty, size, similarity, tsne, summary, vgg16,
   controls, slopes, intensity, joint, hierarchy, factors, generalisation,
