@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CHECKOUT = Path(__file__).parents[1]
-RELEASE = "93818e2"  # 1.1.0
+RELEASE = "d927cfb"  # 1.2.0
 
 
 def unpack(commit: str, folder: Path) -> Path:
@@ -59,11 +59,11 @@ def main(commit: str = RELEASE) -> None:
     with TemporaryDirectory() as temporary:
         root = Path(temporary)
         versions = {"before": unpack(commit, root / "code"), "now": CHECKOUT}
-        one = ["--only", "size", "-p", "sizes", "[2,4,8]"]
+        tweak = ["--only", "size", "-p", "seed", "7"]
         cases = [
             ("From an empty cache", [], 1),
             ("With nothing changed", [], 1),
-            ("One chapter, with the build", one, 5),  # so short that one time is noisy
+            ("One chapter with a new seed, and the build", tweak, 3),  # one time would be noisy
         ]
         for name, code in versions.items():  # fetch the weights and compile the modules, untimed
             run_seconds(code, root / f"warm-up-{name}", ["--only", "semantic"])

@@ -16,6 +16,7 @@ from vizattn_core.engine.devices import CPU
 from vizattn_core.engine.fast import fit_many
 from vizattn_core.engine.fit import Job
 from vizattn_core.engine.model import AttentionNetwork, Head
+from vizattn_core.engine.products import dense
 from vizattn_core.engine.recipe import Recipe
 from vizattn_core.engine.tasks import Classify
 from vizattn_core.engine.trials import EncodedTrials
@@ -60,7 +61,7 @@ def image_steps_a_second(
 
 def matmul_gflops(size: int = 4096) -> float:
     matrix = torch.rand(size, size)
-    return 2 * size**3 / 1e9 / seconds_a_call(lambda: matrix @ matrix)
+    return 2 * size**3 / 1e9 / seconds_a_call(lambda: dense(matrix, matrix))
 
 
 def whole_network_rate() -> float:

@@ -66,7 +66,8 @@ class Task:
         numeric = table.select_dtypes(["number", "bool"])
         columns = {str(name): values.infer_objects().to_numpy() for name, values in numeric.items()}
         if "target" in table:
-            columns["target"] = table["target"].map(self._index).to_numpy(np.int64)
+            codes, distinct = table["target"].factorize(use_na_sentinel=False)
+            columns["target"] = np.array([self._index[one] for one in distinct], np.int64)[codes]
         return {name: values for name, values in columns.items() if values.dtype != object}
 
 

@@ -47,13 +47,13 @@ class EncodedTrials:
     def batch(self, rows: Tensor) -> Batch:
         """Place `rows` with `activations.rows`."""
         displays, cues, columns = self._tensors
-        cue = {name: values[rows] for name, values in cues.items()}
+        cue = _some(cues, rows)
         if self.cue_images:
             cue["image"] = self.cue_images.h(cue["image"]).float()
         if NEUTRAL_IMAGE in cue:
             cue["image"].flatten(1).masked_fill_(cue[NEUTRAL_IMAGE][:, None], 0)
-        h = self.activations.h(displays[rows]).float()
-        return Batch(h, cue, {name: values[rows] for name, values in columns.items()})
+        h = self.activations.h(displays.index_select(0, rows)).float()
+        return Batch(h, cue, _some(columns, rows))
 
     def batches(self, rows: Tensor) -> list[Batch]:
         """These trials, in one batch for each shape of h."""
@@ -92,6 +92,14 @@ class MixedTrials(EncodedTrials):
                 found.append(part.batch(part.activations.rows(own)))
             numbers = numbers - len(part)
         return found
+
+
+def _some(columns: Mapping[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
+    """On a CPU, index_select is several times as fast. It cannot take rows from another device."""
+    return {
+        name: values.index_select(0, rows) if values.is_cpu and rows.is_cpu else values[rows]
+        for name, values in columns.items()
+    }
 
 
 def tensors(columns: Columns, device: torch.device) -> dict[str, Tensor]:

@@ -67,7 +67,8 @@ def graded_distractors(
 
 def labels_of(photos: Trials, ids: Sequence[str]) -> np.ndarray:
     """Each trial's target, as an index into `ids`."""
-    return pd.Index(ids).get_indexer(photos.table["target"])
+    codes, distinct = photos.table["target"].factorize()
+    return pd.Index(ids).get_indexer(distinct)[codes]
 
 
 def require_validation(trials: Trials) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import log_softmax, logsumexp, softmax
 from torch import Tensor
 
 from vizattn_chapters.competition.design import labels_of
@@ -74,4 +73,5 @@ def at_each_place(frozen: Observer, grid: tuple[int, int], trials: Trials) -> np
 
 def place_weights(logits: np.ndarray, members: Sequence[int]) -> np.ndarray:
     """(trials, places), in proportion to the probability of these categories at each place."""
-    return softmax(logsumexp(log_softmax(logits, 2)[..., list(members)], axis=2), axis=1)
+    log_p = torch.tensor(logits).log_softmax(2)
+    return log_p[..., list(members)].logsumexp(2).softmax(1).numpy()
