@@ -1,6 +1,7 @@
 """Made-up photos and a small network. Imports little: tests/engine needs only torch."""
 
 import ast
+import gc
 import json
 import re
 import runpy
@@ -33,6 +34,12 @@ def pytest_collection_modifyitems(items):
     """Files with slow tests go first, so that no worker is left alone with one at the end."""
     slow = {item.path for item in items if {"slow", "book"} & {m.name for m in item.iter_markers()}}
     items.sort(key=lambda item: item.path not in slow)
+
+
+def pytest_runtest_logfinish():
+    """Free a test's models at once, and spare later collections the libraries that it loaded."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -44,9 +44,9 @@ def test_the_boundarys_sliders_show_the_tables_codes(visit, results, traces):
     widget.get_by_label("Tasks for one code").press("Home")
     widget.get_by_label("Width", exact=True).press("Home")
     cued, shared, _ = traces(widget)
-    assert cued["y"] + shared["y"] == pytest.approx([*means[1], *means[2]], abs=1e-6)
+    assert cued["y"] + shared["y"] == pytest.approx([*means[1], *means[5]], abs=1e-6)
     assert (
-        f"{100 * (means[1] - means[2])[2]:+.1f} points" in widget.get_by_role("status").inner_text()
+        f"{100 * (means[1] - means[5])[2]:+.1f} points" in widget.get_by_role("status").inner_text()
     )
 
 

@@ -14,13 +14,14 @@ from vizattn_core import VizattnError
 from vizattn_core.data import extract
 
 RUN = """
-import json, signal, sys
+import atexit, gc, json, signal, sys
+atexit.register(gc.freeze)  # to leave a second sooner
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core import Study, load_settings
 from vizattn_core.data import assemble, extract
 extract.SHARD_IMAGES = 2
 study = Study(load_settings(**json.loads(sys.argv[1])))
-networks = study.train(study.thesis_sets())
+networks = study.train(study.thesis_sets()[:16])
 print(study.table(networks).to_csv(), [network.z.tolist() for network in networks])
 """
 

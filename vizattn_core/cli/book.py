@@ -28,8 +28,9 @@ from vizattn_core.stamps import code_key
 from vizattn_core.storage import cache_dir, content_key, file_key, scratch_folder
 
 SPHINX = """
-import vizattn_core.cli.main
-vizattn_core.cli.main.skip_slow_imports()
+import gc, vizattn_core.cli.main
+gc.set_threshold(50_000)  # Sphinx makes many small objects, and keeps most of them
+vizattn_core.cli.main.start_quickly()
 import jupyter_book.cli.main, jupyter_book.sphinx, myst_nb.sphinx_ext, vizattn_core.report.sphinx
 input()
 jupyter_book.cli.main.main()

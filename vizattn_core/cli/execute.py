@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import papermill
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 
 from vizattn_core.cli.kernel import Kernel
@@ -27,7 +28,8 @@ def execute(plan: Plan, name: str, stage: Path, kernel: Kernel) -> set[str]:
     try:
         kernel.connect()
         try:
-            with closing(Progress(name)) as progress:
+            # papermill leaves its loop open, and one that is closed by the collector may complain.
+            with closing(Progress(name)) as progress, closing(ensure_event_loop()):
                 _run_cells(plan, name, executed, kernel, progress)
         except NotApplicableError as reason:
             executed.unlink()

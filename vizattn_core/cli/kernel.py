@@ -134,6 +134,7 @@ def _serve(
     app.start()
     atexit._run_exitfuncs()  # multiprocessing would skip them, and lose a file left open
     gc.collect()
+    gc.freeze()  # Python would collect several times more as it leaves
 
 
 def _answer(pipe: Connection, reads: set[str]) -> None:

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -172,13 +174,15 @@ def remove(names: tuple[str, ...]) -> None:
     print(*cache.remove(names), sep="\n")
 
 
-def skip_slow_imports() -> None:
-    """jsonschema spends over a second on an optional checker of URLs, which no notebook needs."""
+def start_quickly() -> None:
+    """For a process of the command's own. Each line saves about a second."""
+    # jsonschema would import an optional checker of URLs, which no notebook needs.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    atexit.register(gc.freeze)  # or Python would walk every library's objects as it leaves
 
 
 def main() -> None:
-    skip_slow_imports()
+    start_quickly()
     try:
         vizattn()
     except (VizattnError, OSError) as error:

@@ -16,6 +16,8 @@ def _leave_at_once(server: int = os.getpid()) -> None:
         os._exit(0)
 
 
+gc.disable()  # importing leaves little garbage, and looking for it takes a second
+
 import ipykernel.kernelapp
 import pandas
 import scipy.stats
@@ -27,3 +29,4 @@ import vizattn_core.cli.kernel
 import vizattn_core.study
 
 gc.freeze()  # or each kernel's collector would walk, and so copy, all of this
+gc.enable()

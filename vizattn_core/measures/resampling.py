@@ -53,7 +53,6 @@ class Resampler:
         chosen = np.array([np.isin(np.arange(len(counts)), one) for one in members])
         self.weightings = 1 + 2 * draws
         self.sizes = chosen.sum(1)
-        self._chosen = chosen  # (sets, categories)
         self._inside = chosen[:, labels]  # (sets, images)
         images = rng.standard_exponential((len(labels), draws), np.float32)
         totals = sparse.csr_array(labels == np.arange(len(counts))[:, None]) @ images
@@ -62,7 +61,7 @@ class Resampler:
         self._image_weights = images  # (images, draws)
         self._totals = {False: chosen @ categories, True: ~chosen @ categories}  # by `outside`
         # A set that was drawn twice is one piece of evidence, so its copies share a weight.
-        self._distinct = np.unique(chosen, axis=0, return_inverse=True)[1]
+        self._chosen, self._distinct = np.unique(chosen, axis=0, return_inverse=True)
         sets = rng.standard_exponential((draws, len(members)))[:, self._distinct]
         self._set_weights = np.vstack([np.ones((1 + draws, len(members))), sets])
 
@@ -98,9 +97,9 @@ class Resampler:
             return Draws(np.full((len(y), columns), np.nan), 0, columns)
         weighted = x.mT * (self._set_weights[:, sets] * np.asarray(weights))[:, None, used]
         fitted = np.linalg.solve(weighted @ x, weighted @ y[:, used, None])[..., 0]
-        overlap = bool(np.unique(self._chosen[sets[used]], axis=0).sum(0).max() > 1)
+        own = self._distinct[sets[used]]
+        overlap = bool(self._chosen[np.unique(own)].sum(0).max() > 1)
         if not overlap:  # a term that varies only within each set, such as depth, uses up no set
-            own = self._distinct[sets[used]]
             means = [x[0, own == one].mean(0) for one in set(own)]
             columns = int(np.linalg.matrix_rank(means, rtol=1e-9))
         return Draws(fitted, count, columns, float(np.median(self.sizes[sets[used]])), overlap)

@@ -28,13 +28,12 @@ def epochs(settings: Settings) -> int:
 
 def extraction(source: Source) -> float:
     """Seconds for the images that are not yet in the bank."""
-    extractor = source.extractor
-    batch = torch.rand(extractor.batch_size, *source.cut.pixel_shape)
+    extractor, left = source.extractor, source.plan.images_left()
+    batch = torch.rand(max(1, min(left, extractor.batch_size)), *source.cut.pixel_shape)
     forward = seconds_a_call(lambda: extractor.activations(batch), extractor.device) / len(batch)
     photos = source.photos.train[:: max(1, len(source.photos.train) // 16)]
 
     loading = seconds_a_call(lambda: [extractor.load(one, "train") for one in photos]) / len(photos)
-    left = source.plan.images_left()
     workers = extractor.loader_workers(left)
     return left * (max(forward, loading / workers) if workers else forward + loading)
 
