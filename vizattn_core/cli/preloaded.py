@@ -18,7 +18,10 @@ def _leave_at_once(server: int = os.getpid()) -> None:
 
 gc.disable()  # importing leaves little garbage, and looking for it takes a second
 
+import ipykernel.debugger
 import ipykernel.kernelapp
+import joblib
+import markdown_it
 import pandas
 import scipy.stats
 import statsmodels.formula.api
