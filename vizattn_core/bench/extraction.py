@@ -41,7 +41,7 @@ def measure() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         photos = [made_up_photo(Path(folder, f"{i}.jpg"), rng) for i in range(PHOTOS)]
         shards = [Shard(Path(folder, "shard.safetensors"), photos)]
-        rounds = [(seconds(lambda: sum(extractor.write(shards))), seconds(bare)) for _ in range(3)]
+        rounds = [(seconds(lambda: sum(extractor.write(shards))), seconds(bare)) for _ in range(5)]
     extractor.cut.front.to(memory_format=torch.contiguous_format)  # type: ignore
     ours, forward = (PHOTOS / statistics.median(times) for times in zip(*rounds, strict=True))
     yield f"VGG16, from JPEG files to a stored shard: {ours:.2f} images/s"

@@ -26,7 +26,7 @@ def dense(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         t is not None and t.requires_grad for t in (x, weight, bias)
     ):
         return _Dense.apply(x, weight, bias)
-    return torch.ops.mkldnn._linear_pointwise(x.detach(), weight.detach(), bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 class _Dense(torch.autograd.Function):

@@ -17,11 +17,11 @@ from torch.nn.functional import embedding_bag, linear, pad
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from vizattn_core.engine.products import dense
+from vizattn_core.engine.products import HAS_WIDE_VECTORS, dense
 
 LARGE = 2**22  # weights in a layer
 BLOCK_ROWS, BLOCK_COLUMNS = 256, 64
-MOST_NONZERO = 0.4  # above this share, the ordinary product is faster
+MOST_NONZERO = 0.2 if HAS_WIDE_VECTORS else 0.4  # above this share, the ordinary product is faster
 _known = WeakTensorKeyDictionary()
 _lock = threading.Lock()
 
@@ -85,6 +85,10 @@ class _Blocks:
         return [strip.contiguous() for strip in self.matrix.split(BLOCK_COLUMNS, 1)]
 
     @cached_property
+    def _rows(self) -> Tensor:
+        return self.matrix.T.contiguous()  # or each product would take a sixth longer
+
+    @cached_property
     def _rounded(self) -> Tensor:
         return self.matrix.T.to(torch.bfloat16).contiguous()
 
@@ -92,7 +96,7 @@ class _Blocks:
         if x.dtype == torch.bfloat16:
             return (self._rounded @ x.T).T  # twice as fast as x @ matrix
         if x.count_nonzero() > MOST_NONZERO * x.numel():
-            return dense(x, self.matrix.T)
+            return dense(x, self._rows)
         # A bag for each block of rows and each image, so that a block serves all images in turn.
         bags = pad(x, (0, -x.shape[1] % BLOCK_ROWS)).view(len(x), -1, BLOCK_ROWS).transpose(0, 1)
         block, image, row = bags.nonzero(as_tuple=True)
