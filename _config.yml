@@ -31,6 +31,8 @@ sphinx:
         pattern: "d[′']"
       semantic set:
         pattern: 'semantic(?:\ssets?)?'
+      item:
+        pattern: '(?<!kitchen\s)(?<!wearable\s)items?' # those two are names of sets
       gain factor:
         pattern: gains?
         pages: [notebooks/boosted, notebooks/own_study, book/api]

@@ -180,3 +180,9 @@ def crops_list(tmp_path):
     from vizattn_core.experiments.cueing import example_list
 
     return example_list(tmp_path / "my trials")
+
+
+def test_a_phone_shows_every_column_of_a_table_of_verdicts(visit):
+    boxes = visit("notebooks/controls", width=390).locator(".va-scroll", has_text="Could find")
+    hidden = boxes.evaluate_all("(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)")
+    assert max(hidden) <= 1

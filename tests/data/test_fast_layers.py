@@ -24,7 +24,7 @@ def output_and_gradient(module, x):
     return output, *torch.autograd.grad(output.square().sum(), x)
 
 
-@pytest.mark.parametrize("zeros", [0.2, 0.8, 1])
+@pytest.mark.parametrize("zeros", [0.2, 0.9, 1])
 @pytest.mark.parametrize("first", ["linear", "convolution", "no bias"])
 def test_skipping_zeros_changes_no_output_and_no_gradient(bags, first, zeros):
     layers = {
