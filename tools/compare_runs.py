@@ -61,9 +61,9 @@ def main(commit: str = RELEASE) -> None:
         versions = {"before": unpack(commit, root / "code"), "now": CHECKOUT}
         tweak = ["--only", "size", "-p", "seed", "7"]
         cases = [
-            ("From an empty cache", [], 1),
-            ("With nothing changed", [], 1),
-            ("One chapter with a new seed, and the build", tweak, 3),  # one time would be noisy
+            ("From an empty cache", [], 2),  # a single time would be noisy
+            ("With nothing changed", [], 3),
+            ("One chapter with a new seed, and the build", tweak, 3),
         ]
         for name, code in versions.items():  # fetch the weights and compile the modules, untimed
             run_seconds(code, root / f"warm-up-{name}", ["--only", "semantic"])

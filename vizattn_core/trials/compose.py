@@ -44,7 +44,7 @@ def composed_origins(displays: Composed, items: np.ndarray) -> list[Origin]:
     """`items` is (displays, places), and holds the origin of each photo."""
     ids, (down, across) = identities(items.ravel()), displays.grid
     step, grid = f"{COMPOSED}, {across} across and {down} down", (across, down)
-    steps, origins = cache(lambda before: (*before, step)), []
+    steps, origins = cache(lambda before: (*before, step)), list[Origin]()
     for number, parts in enumerate(map(tuple, items.tolist())):
         mark = hashlib.sha256(str([ids[part] for part in parts]).encode()).hexdigest()[:16]
         origins.append(_Composition(displays, number, mark, parts, steps(parts[0].steps), grid))

@@ -68,7 +68,7 @@ def at_each_place(frozen: Observer, grid: tuple[int, int], trials: Trials) -> np
     h = torch.from_numpy(frozen.activations(trials, None))
     there = region(torch.arange(grid[0] * grid[1]), h, *grid).flatten(1)  # (places, positions)
     means = (there / there.sum(1, keepdim=True)) @ h.flatten(1, -2)
-    return frozen.head.last.cpu()(means).numpy()
+    return frozen.head.get_submodule("last").cpu()(means).numpy()
 
 
 def place_weights(logits: np.ndarray, members: Sequence[int]) -> np.ndarray:
