@@ -35,7 +35,7 @@ function render(root, data, ui) {
     const reach = Math.max(...z.flat().map(Math.abs));
     const hidden = { visible: false, constrain: "domain" };
     map.draw(
-      [{ type: "heatmap", z, opacity: 0.7, zmin: -reach, zmax: reach, colorscale: ui.diverging, showscale: false, xgap: 2, ygap: 2, texttemplate: side <= 7 ? "%{z:.2f}" : "", hovertemplate: "%{z:.2f}<extra></extra>" }],
+      [{ type: "heatmap", z, opacity: 0.7, zmin: -reach, zmax: reach, colorscale: ui.diverging, showscale: false, xgap: 2, ygap: 2, textfont: { color: "white", shadow: "0 0 3px black" }, texttemplate: side <= 7 ? "%{z:.2f}" : "", hovertemplate: "%{z:.2f}<extra></extra>" }],
       { height: 300, images: [{ source: data.photo, xref: "x", yref: "y", x: -0.5, y: -0.5, sizex: side, sizey: side, sizing: "stretch", layer: "below" }], title: { text: "Gains on one photo", x: 0.5 }, xaxis: hidden, yaxis: { ...hidden, autorange: "reversed", scaleanchor: "x" } },
     );
     const [low, high] = [gain(dull), gain(salient)];
