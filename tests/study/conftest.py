@@ -39,6 +39,8 @@ def by_hand(resnet):
     """Plain PyTorch: pixels through the uncut model, with `edits[layer]` applied to its output."""
     from timm.data import ImageNetInfo
 
+    ids = ImageNetInfo().label_names()
+
     def logits(study, edits, images=None):
         paths = map(study.test_photo, range(len(study.test_labels)))
         images = images or [Image.open(path).convert("RGB") for path in paths]
@@ -53,7 +55,7 @@ def by_hand(resnet):
         finally:
             for hook in hooks:
                 hook.remove()
-        return outputs[:, [ImageNetInfo().label_names().index(id) for id in study.categories.ids]]
+        return outputs[:, [ids.index(id) for id in study.categories.ids]]
 
     return logits
 

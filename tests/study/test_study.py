@@ -36,7 +36,7 @@ def test_categories_are_matched_to_outputs_by_wordnet_id(make_study, outputs):
     study = make_study(outputs=outputs, attention="element")
     backbone = study.source.cut.backbone
     images = torch.stack([backbone.transform(read_image(study.test_photo(i))) for i in range(24)])
-    columns = [ImageNetInfo().label_names().index(id) for id in study.categories.ids]
+    columns = list(map(ImageNetInfo().label_names().index, study.categories.ids))
     expected = backbone.model(images)[:, columns]
     assert study.baseline_logits.shape == (24, 8 if outputs == "present" else 1000)
     np.testing.assert_allclose(study.baseline_logits[:, :8], expected, atol=1e-3)

@@ -4,9 +4,9 @@ import logging
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -99,7 +99,12 @@ def _side(size: int | Size | None) -> int | None:
     return min(size) if isinstance(size, tuple) else size
 
 
-Loaded = tuple[nn.Module, dict, Transform, list[str]]
+Loaded = tuple[nn.Module, dict, Transform, Sequence[str]]
+
+
+@cache  # timm reads 22,000 definitions along with them
+def _imagenet_ids(subset: str = "imagenet-1k") -> tuple[str, ...]:
+    return tuple(timm.data.ImageNetInfo(subset).label_names())
 
 
 def _from_timm(name: str, pretrained: bool, size: int | Size | None) -> Loaded:
@@ -115,7 +120,7 @@ def _from_timm(name: str, pretrained: bool, size: int | Size | None) -> Loaded:
     model = _fetch(name, lambda: timm.create_model(name, pretrained=pretrained, **options))
     config = timm.data.resolve_data_config({"img_size": _side(size)}, model=model)
     subset = timm.data.infer_imagenet_subset(model)
-    ids = timm.data.ImageNetInfo(subset).label_names() if subset else []
+    ids = _imagenet_ids(subset) if subset else ()
     return model, config, timm.data.create_transform(**config), ids
 
 
@@ -140,7 +145,7 @@ def _from_torchvision(name: str, pretrained: bool, size: int | Size | None) -> L
     resize = round(own.resize_size[0] * side / own.crop_size[0])
     config = {"input_size": (3, side, side), "mean": own.mean, "std": own.std}
     transform = published.transforms(crop_size=side, resize_size=resize)
-    return model, config, transform, timm.data.ImageNetInfo().label_names()
+    return model, config, transform, _imagenet_ids()
 
 
 def _from_hugging_face(
