@@ -10,6 +10,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FIREFOX = os.environ.get("VIZATTN_FIREFOX")
+# The first has no windows or tabs of its own to draw, and so takes a quarter less time.
+CHROMIUMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 # A new process for each page would compile Plotly afresh, which nearly doubles a page's time.
 ONE_RENDERER = ["--process-per-site", "--renderer-process-limit=1"]
 ALL_DRAWN = """() => [...document.querySelectorAll('.va-plot')]
@@ -18,7 +20,7 @@ ALL_DRAWN = """() => [...document.querySelectorAll('.va-plot')]
 
 @pytest.fixture(scope="session")
 def chromium():
-    names = [os.environ.get("VIZATTN_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("VIZATTN_CHROMIUM"), *CHROMIUMS]
     program = next(filter(None, map(shutil.which, filter(None, names))), None)
     if not program:
         pytest.skip("Chromium is not on PATH. Install it, or name it in VIZATTN_CHROMIUM.")
