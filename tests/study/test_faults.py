@@ -1,63 +1,63 @@
 """Real processes are killed, raced and starved of disk. The tables must not change."""
 
-import json
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
 
 from vizattn_core import VizattnError
+from vizattn_core.cli import kernel
 from vizattn_core.data import extract
 
 RUN = """
-import atexit, gc, json, signal, sys
-atexit.register(gc.freeze)  # to leave a second sooner
+import os, signal
+os.environ["VIZATTN_CACHE"] = str(cache)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core import Study, load_settings
-from vizattn_core.data import assemble, extract
+from vizattn_core.data import extract
 extract.SHARD_IMAGES = 2
-study = Study(load_settings(**json.loads(sys.argv[1])))
+study = Study(load_settings(**settings))
 networks = study.train(study.thesis_sets()[:16])
-print(study.table(networks).to_csv(), [network.z.tolist() for network in networks])
+saved.write_text(f'{study.table(networks).to_csv()} {[one.z.tolist() for one in networks]}')
 """
 
 
 @pytest.fixture
-def start(small):
-    processes = []
+def start(small, tmp_path):
+    """Starts RUN in a process that is forked as a chapter's is, with its libraries imported."""
+    context = multiprocessing.get_context("forkserver" if kernel.preload() else "spawn")
+    processes, settings = [], small | {"max_epochs": 40, "patience": 40}
 
     def start(cache):
-        settings = json.dumps(small | {"max_epochs": 40, "patience": 40}, default=str)
-        environment = os.environ | {"VIZATTN_CACHE": str(cache)}
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        processes.append(
-            subprocess.Popen([sys.executable, "-c", RUN, settings], env=environment, **pipes)
-        )
-        return processes[-1]
+        saved = tmp_path / f"{len(processes)}.txt"
+        given = {"settings": settings, "cache": cache, "saved": saved}
+        processes.append(process := context.Process(target=exec, args=(RUN, given)))
+        process.start()
+        process.saved = saved
+        return process
 
     yield start
     for process in processes:
         process.kill()
-        process.stdout.close()
 
 
 def output(process):
-    text = process.stdout.read()
-    assert process.wait() == 0
-    return text
+    process.join()
+    assert process.exitcode == 0
+    return process.saved.read_text()
 
 
 def stop_at(process, cache, pattern, count, how):
     """Signal the process once it has stored `count` such files. Gives those it left."""
     while len(list(cache.glob(pattern))) < count:
-        assert process.poll() is None
+        assert process.is_alive()
         time.sleep(0.002)
-    process.send_signal(how)
-    assert process.wait() != 0
+    os.kill(process.pid, how)
+    process.join()
+    assert process.exitcode != 0
     return {path: path.stat().st_mtime_ns for path in cache.glob(pattern)}
 
 
