@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 ROOT = Path(__file__).parents[2]
 FIREFOX = os.environ.get("VIZATTN_FIREFOX")
@@ -67,6 +68,14 @@ def built():
 def results(built):
     """results("size") is the run's results/size.csv."""
     return lambda name: pd.read_csv(built / "results" / f"{name}.csv")
+
+
+@pytest.fixture(scope="session")
+def read(built):
+    """read("notebooks/size") is that page's HTML, for checks that need no script to have run."""
+    return lambda name: BeautifulSoup(
+        (built / f"html/{name}.html").read_text("utf-8"), "html.parser"
+    )
 
 
 @pytest.fixture(scope="session")

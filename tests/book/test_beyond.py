@@ -69,8 +69,8 @@ def test_the_tree_zooms_in_and_out_from_the_keyboard(visit, results):
     assert title.inner_text().startswith(table.index[0])
 
 
-def test_the_opening_page_quotes_the_controls_table(visit, results):
-    table, text = results("controls"), visit("book/index").locator("article").inner_text()
+def test_the_opening_page_quotes_the_controls_table(read, results):
+    table, text = results("controls"), read("book/index").article.text
     prior = (table.masked_in - table.base_in).mean()
     assert prose.points(prior) in text and "depending on the family" in text
     assert f"mends {prose.percent(prior / table.difficulty.mean())}" in text

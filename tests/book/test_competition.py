@@ -15,11 +15,11 @@ def test_the_table_has_every_mechanism_and_cue(results):
     assert table.groupby(["items", "mechanism", "cue"]).size().tolist() == [20] * 4 * 14
 
 
-def test_the_answer_holds_the_tables_benefit(visit, results):
+def test_the_answer_holds_the_tables_benefit(read, results):
     cues = results("competition").query("items == 4 and mechanism == 'channel'")
     means = cues.groupby("cue").accuracy.mean()
     benefit = f"by {100 * abs(means['valid'] - means['neutral']):.1f} points"
-    assert benefit in visit("notebooks/competition").locator(".va-answer").inner_text()
+    assert benefit in read("notebooks/competition").select_one(".va-answer").text
 
 
 def test_the_capacity_sliders_show_each_cell_and_no_noise_gives_no_benefit(visit, results, traces):
@@ -76,6 +76,6 @@ def test_a_cue_moves_the_weights_and_the_answer(visit):
 
 
 @pytest.mark.parametrize("name", ["depth", "people", "gaze"])
-def test_a_recorded_chapter_says_so(name, visit):
-    source = visit(f"notebooks/{name}").locator(".va-source").inner_text()
+def test_a_recorded_chapter_says_so(name, read):
+    source = read(f"notebooks/{name}").select_one(".va-source").text
     assert "Recorded earlier" in source and f"--only {name}" in source

@@ -32,6 +32,7 @@ def lab(browser, tmp_path_factory):
         "--ip=127.0.0.1",
         "--port=0",
         "--ServerApp.log_level=ERROR",
+        "--LanguageServerManager.autodetect=False",  # its search starts Node several times
     ]
     offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     offline += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]

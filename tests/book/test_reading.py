@@ -12,7 +12,6 @@ import nbconvert
 import nbformat
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 
 from vizattn_core.data.wordnet import category_name
 
@@ -23,9 +22,8 @@ INTERVAL = r"\(95% interval|\(−?\d[\d.]* to −?\d[\d.]*\)"
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_a_chapter_opens_with_its_question_and_answer_and_spares_its_sentences(name, built):
-    html = (built / "html/notebooks" / f"{name}.html").read_text("utf-8")
-    article = BeautifulSoup(html, "html.parser").article
+def test_a_chapter_opens_with_its_question_and_answer_and_spares_its_sentences(name, built, read):
+    article = read(f"notebooks/{name}").article
     question = article.h1.find_next_sibling("p")
     assert "?" in question.text and "va-answer" in question.find_next_sibling()["class"]
     is_recorded = json.loads((built / f"results/{name}.json").read_bytes()).get("recorded")
@@ -55,16 +53,12 @@ def test_a_term_leads_to_its_definition(visit):
         ("notebooks/size", "gains?", "accuracy"),
     ],
 )
-def test_a_word_is_linked_in_the_sense_that_its_page_means(built, name, word, meaning):
-    page = BeautifulSoup((built / f"html/{name}.html").read_text("utf-8"), "html.parser")
-    (link,) = (one for one in page.select("a.va-term") if re.fullmatch(word, one.text, re.I))
+def test_a_word_is_linked_in_the_sense_that_its_page_means(read, name, word, meaning):
+    (link,) = (one for one in read(name).select("a.va-term") if re.fullmatch(word, one.text, re.I))
     assert meaning in link["title"]
 
 
-def test_the_short_path_leads_from_each_page_to_the_next(built):
-    def read(name):
-        return BeautifulSoup((built / f"html/{name}.html").read_text("utf-8"), "html.parser")
-
+def test_the_short_path_leads_from_each_page_to_the_next(read):
     route = [one["href"] for one in read("book/index").select("#the-short-path ol a:not(.va-term)")]
     names = [Path(one).stem for one in route]
     assert len(names) == 6 == read("book/index").select_one("nav.bd-links").text.count("★")
@@ -139,17 +133,16 @@ def test_the_themes_buttons_show_the_focus(visit):
         assert button.first.evaluate("one => getComputedStyle(one).outlineStyle") == "solid"
 
 
-def test_the_method_numbers_the_equations_that_the_reference_names(visit):
-    method = visit("book/method").content()
-    for number in set(re.findall(r"Eq\. (\d+)", visit("book/api").locator("article").inner_text())):
-        source = Path(__file__).parents[2] / "book/method.md"
-        assert f"\\tag{{{number}}}" in source.read_text("utf-8")
-    assert "Dog indoors" in method.partition("<article")[2].partition("data-widget")[0]
+def test_the_method_numbers_the_equations_that_the_reference_names(read):
+    method = str(read("book/method").article)
+    named = set(re.findall(r"Eq\. (\d+)", read("book/api").article.text))
+    assert named and named <= set(re.findall(r"\\tag\{(\d+)\}", method))
+    assert "Dog indoors" in method.partition("data-widget")[0]
 
 
-def test_the_opening_page_gives_the_time_that_was_waited(visit, built):
+def test_the_opening_page_gives_the_time_that_was_waited(read, built):
     waited = json.loads((built / ".vizattn/last_run.json").read_bytes())["seconds"]
-    assert f"took {waited:,.0f} s" in visit("book/index").locator("[data-name=run]").inner_text()
+    assert f"took {waited:,.0f} s" in read("book/index").select_one("[data-name=run]").text
 
 
 def test_a_blank_book_goes_from_a_trial_list_to_a_page_and_a_paper(chromium, crops_list, tmp_path):
