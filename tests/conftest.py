@@ -6,6 +6,7 @@ import json
 import re
 import runpy
 import shutil
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -140,6 +141,25 @@ def make_study(small):
     from vizattn_core import Study, load_settings
 
     return lambda **changes: Study(load_settings(**small | changes))
+
+
+@pytest.fixture
+def vizattn(monkeypatch, capfd, tmp_path):
+    """Runs the command in an empty folder. Gives what it printed, or fails with SystemExit."""
+    from vizattn_core.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["vizattn", *map(str, words)])
+        try:
+            main()
+        except SystemExit as exit:
+            if exit.code:
+                raise
+        return "".join(capfd.readouterr())
+
+    return command
 
 
 @pytest.fixture

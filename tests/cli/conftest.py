@@ -1,27 +1,6 @@
-import sys
-
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-
-from vizattn_core.cli.main import main
-
-
-@pytest.fixture
-def vizattn(monkeypatch, capfd, tmp_path):
-    """Runs the command in an empty folder. Gives what it printed, or fails with SystemExit."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*words):
-        monkeypatch.setattr(sys, "argv", ["vizattn", *map(str, words)])
-        try:
-            main()
-        except SystemExit as exit:
-            if exit.code:
-                raise
-        return "".join(capfd.readouterr())
-
-    return command
 
 
 @pytest.fixture

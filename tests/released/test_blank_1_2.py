@@ -1,20 +1,14 @@
 """v1_2/blank is what `vizattn init --blank` wrote in release 1.2.0. Never regenerate it."""
 
-import os
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 
 
 @pytest.mark.slow
-def test_a_released_blank_book_runs_and_builds(released):
+def test_a_released_blank_book_runs_and_builds(released, vizattn, monkeypatch):
     book = released("v1_2/blank")
-    environment = {name: value for name, value in os.environ.items() if name != "VIZATTN_RUN"}
-    command = [sys.executable, "-m", "vizattn_core", "run"]
-    done = subprocess.run(command, cwd=book, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    monkeypatch.chdir(book)
+    vizattn("run")
     out = book / "runs/sample"
     answers = pd.read_csv(out / "results/study.csv")
     assert {"file", "target", "present", "validity", "evidence", "answer"} <= set(answers)

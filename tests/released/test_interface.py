@@ -3,8 +3,6 @@
 import inspect
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -77,14 +75,11 @@ def test_a_result_table_keeps_its_columns(table):
 @pytest.mark.book
 @pytest.mark.parametrize(("folder", "chapter"), [("run", "playground"), ("v1_1/run", "scratch")])
 def test_a_released_run_takes_a_new_chapter_with_no_false_notice(
-    released, tmp_path, folder, chapter
+    released, vizattn, folder, chapter
 ):
     out = released(folder)
     before = (out / f"results/{chapter}.csv").read_bytes()
-    environment = {name: value for name, value in os.environ.items() if name != "VIZATTN_RUN"}
-    command = [sys.executable, "-m", "vizattn_core", "run", "--out", out, "--only", "semantic"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    vizattn("run", "--out", out, "--only", "semantic")
     page = (out / f"html/notebooks/{chapter}.html").read_text("utf-8")
     assert "was not run for this book" not in page and "Mixed settings." not in page
     assert (out / f"results/{chapter}.csv").read_bytes() == before
