@@ -21,7 +21,7 @@ function render(root, data, ui) {
       [
         { x: [0, 1], y: [1, 1], mode: "lines", line: { color: ui.colors.baseline, dash: "dot", width: 1 }, hoverinfo: "skip" },
         { x: levels, y: levels.map(gain), mode: "lines", line: { color, width: 3 }, hovertemplate: "%{y:.2f}<extra></extra>" },
-        { x: [dull, salient], y: [dull, salient].map(gain), text: ["dull", "salient"], mode: "markers+text", textposition: "top right", marker: { color, size: 10 }, hoverinfo: "skip" },
+        { x: [dull, salient], y: [dull, salient].map(gain), text: ["dull", "salient"], mode: "markers+text", textposition: "top center", cliponaxis: false, marker: { color, size: 10 }, hoverinfo: "skip" },
       ],
       {
         height: 300,
