@@ -1,63 +1,63 @@
 """Real processes are killed, raced and starved of disk. The tables must not change."""
 
-import multiprocessing
+import json
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
 
 from vizattn_core import VizattnError
-from vizattn_core.cli import kernel
 from vizattn_core.data import extract
 
 RUN = """
-import os, signal
-os.environ["VIZATTN_CACHE"] = str(cache)
+import atexit, gc, json, signal, sys
+atexit.register(gc.freeze)  # to leave a second sooner
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 from vizattn_core import Study, load_settings
-from vizattn_core.data import extract
+from vizattn_core.data import assemble, extract
 extract.SHARD_IMAGES = 2
-study = Study(load_settings(**settings))
+study = Study(load_settings(**json.loads(sys.argv[1])))
 networks = study.train(study.thesis_sets()[:16])
-saved.write_text(f'{study.table(networks).to_csv()} {[one.z.tolist() for one in networks]}')
+print(study.table(networks).to_csv(), [network.z.tolist() for network in networks])
 """
 
 
 @pytest.fixture
-def start(small, tmp_path):
-    """Starts RUN in a process that is forked as a chapter's is, with its libraries imported."""
-    context = multiprocessing.get_context("forkserver" if kernel.preload() else "spawn")
-    processes, settings = [], small | {"max_epochs": 40, "patience": 40}
+def start(small):
+    processes = []
 
     def start(cache):
-        saved = tmp_path / f"{len(processes)}.txt"
-        given = {"settings": settings, "cache": cache, "saved": saved}
-        processes.append(process := context.Process(target=exec, args=(RUN, given)))
-        process.start()
-        process.saved = saved
-        return process
+        settings = json.dumps(small | {"max_epochs": 40, "patience": 40}, default=str)
+        environment = os.environ | {"VIZATTN_CACHE": str(cache)}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        processes.append(
+            subprocess.Popen([sys.executable, "-c", RUN, settings], env=environment, **pipes)
+        )
+        return processes[-1]
 
     yield start
     for process in processes:
         process.kill()
+        process.stdout.close()
 
 
 def output(process):
-    process.join()
-    assert process.exitcode == 0
-    return process.saved.read_text()
+    text = process.stdout.read()
+    assert process.wait() == 0
+    return text
 
 
 def stop_at(process, cache, pattern, count, how):
     """Signal the process once it has stored `count` such files. Gives those it left."""
     while len(list(cache.glob(pattern))) < count:
-        assert process.is_alive()
+        assert process.poll() is None
         time.sleep(0.002)
-    os.kill(process.pid, how)
-    process.join()
-    assert process.exitcode != 0
+    process.send_signal(how)
+    assert process.wait() != 0
     return {path: path.stat().st_mtime_ns for path in cache.glob(pattern)}
 
 
